@@ -1,0 +1,1 @@
+"""What array ops require and produce, worked out on specs that hold no data."""

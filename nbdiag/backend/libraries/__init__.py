@@ -1,0 +1,42 @@
+"""The adapters, each loaded the first time that one of its library's objects or errors turns up."""
+
+from __future__ import annotations
+
+import importlib
+from functools import cache
+
+from nbdiag.backend.library import Library
+
+ADAPTERS = {
+    "numpy": ("numpy",),
+    "torch": ("torch",),
+    "jax": ("jax", "jaxlib"),
+    "flax": ("flax",),
+    "autograd": ("autograd",),
+    "tensorflow": ("tensorflow",),
+    "keras": ("keras",),
+    "litert": ("ai_edge_litert", "tflite_runtime"),
+    "onnx": ("onnx", "onnxruntime"),
+    "opencv": ("cv2",),
+    "pandas": ("pandas",),
+    "scipy": ("scipy",),
+    "sklearn": ("sklearn",),
+    "matplotlib": ("matplotlib",),
+    "einops": ("einops",),
+}
+"""The packages that each module here serves. The module's `LIBRARY` is the adapter."""
+
+KNOWN_BY_MESSAGE = ("litert",)
+"""Adapters that are asked about any unexplained error, because theirs are plain RuntimeErrors from any package."""
+
+_ADAPTER_OF_PACKAGE = {package: adapter for adapter, packages in ADAPTERS.items() for package in packages}
+
+
+@cache
+def library_named(name: str) -> Library:
+    return importlib.import_module(f"{__name__}.{name}").LIBRARY
+
+
+def library_of_module(module: str) -> Library | None:
+    adapter = _ADAPTER_OF_PACKAGE.get(module.partition(".")[0])
+    return library_named(adapter) if adapter else None

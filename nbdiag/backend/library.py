@@ -1,0 +1,76 @@
+"""The one protocol behind which everything about a library lives. The defaults know nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from nbdiag.backend.failure import Failure, LostFrame
+from nbdiag.backend.model import Model
+from nbdiag.backend.values import Spec
+from nbdiag.backend.violation import Violation
+from nbdiag.report import Shape
+
+Rule = Callable[..., Any]
+"""Called as `rule(library, *args, **kwargs)`. A call that does not fit its signature has an unknown result."""
+
+
+class Library:
+    """An adapter never imports its library: it exists only once the user has, and finds it in `sys.modules`."""
+
+    name: ClassVar[str]
+
+    functions: ClassVar[Mapping[str, Mapping[str, Rule]]] = {}
+    """Rules by module name, then by function name."""
+
+    methods: ClassVar[Mapping[str, Rule]] = {}
+    """Rules for a tensor's methods and operators. There are no reflected forms: `2 - x` is `__sub__(2, x)`."""
+
+    properties: ClassVar[Mapping[str, Rule]] = {}
+    """Rules for a tensor's attributes beyond `shape`, `ndim` and `dtype`."""
+
+    models: ClassVar[Mapping[str, Mapping[str, type[Model]]]] = {}
+    """Models by module name, then by class name."""
+
+    keywords: ClassVar[Mapping[str, str]] = {}
+    """The library's keywords that the shared rules know by NumPy's names, such as `dim` for `axis`."""
+
+    spellings: ClassVar[Mapping[str, str]] = {}
+    """`Rewrite` templates for the general edits: `transpose`, `permute` ({axes}), `insert_axis` ({axis}, {index}),
+    `drop_axis` ({axis}, {index}), `flatten_batch`, `cast` ({dtype}), `cast_<dtype>`, `to_device` ({other}), and the
+    keyword `keepdims`. `{index}` is a subscript that does the same, such as `:, None`."""
+
+    precedence: ClassVar[int] = 1
+    """Between tensors of two libraries, the higher one's operator applies."""
+
+    def spec(self, value: object) -> Spec | None:
+        """Describe a live tensor, without running code that a subclass could override."""
+        return None
+
+    def lift(self, value: object, read: Callable[[object], Any]) -> Any:
+        """A stand-in for a live dtype, device or wrapped function, or None. `read` lifts the objects inside it."""
+        return None
+
+    def attributes(self, instance: object, stored: Mapping[str, object]) -> Mapping[str, object]:
+        """The attributes of a live instance, given its `__dict__`, for classes that keep some elsewhere."""
+        return stored
+
+    def apply(self, op: str, rule: Rule, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """Run a rule. This is the place for what holds across all of a library's ops, such as devices."""
+        return rule(self, *args, **{self.keywords.get(key, key): value for key, value in kwargs.items()})
+
+    def changes_in_place(self, method: str) -> bool:
+        """Whether a tensor method changes its receiver. The rule's result then takes the receiver's place."""
+        return False
+
+    def message_shapes(self, message: str) -> Sequence[Shape] | None:
+        """The operands' shapes in order, from a message known to give them exactly as they were passed."""
+        return None
+
+    def lost_frames(self, error: BaseException) -> Sequence[LostFrame]:
+        """The user's frames, outermost first, that belong below the last one in the traceback."""
+        return ()
+
+    def explain(self, failure: Failure) -> Violation | None:
+        """A cause that the rules cannot find, or a better one. None leaves their verdict standing."""
+        return None

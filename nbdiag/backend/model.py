@@ -1,0 +1,97 @@
+"""Stand-ins for a library's callables and objects: layers, loaders, generators, transformed functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+from nbdiag.backend.naming import Spelled, name, source_of
+from nbdiag.backend.values import Spec, Unknown
+from nbdiag.backend.violation import Violation
+from nbdiag.report import LayerPass
+
+
+class Op(NamedTuple):
+    """A callable that works on specs. A rule for `vmap` or `grad` returns one of these."""
+
+    name: str
+    run: Callable[..., Any]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.run(*args, **kwargs)
+
+
+class Backing(Protocol):
+    """The live object and the user's subclass behind a model, as the interpreter sees them."""
+
+    @property
+    def class_name(self) -> str: ...
+
+    @property
+    def is_live(self) -> bool: ...
+
+    def attribute(self, name: str) -> Any:
+        """An attribute of the live object or of the user's class. Raises AttributeError."""
+
+    def attribute_names(self) -> Iterable[str]:
+        """The names of the live object's own attributes."""
+
+    def override(self, name: str) -> Callable[..., Any] | None:
+        """The method as the user's subclass defines it, bound."""
+
+
+class Model:
+    """Mirrors a library class on specs: the same constructor, attribute names and methods, so they read alike.
+
+    The user's code reaches a model's public methods and properties and its dunders (`__iter__` returns a list or a
+    `Series`); underscored names are nbdiag's own. For a live object `__init__` never runs, and an attribute that
+    the model lacks is read from that object, or is unknown.
+    """
+
+    _covers_subclasses: ClassVar[bool] = False
+    """Whether the library's own subclasses of the mirrored class may use this model too."""
+
+    _backing: Backing | None = None
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("__"):
+            raise AttributeError(attribute)
+        try:
+            return self._backing.attribute(attribute) if self._backing else Unknown()
+        except AttributeError:
+            return Unknown()
+
+    def _method(self, method: str) -> Callable[..., Any]:
+        """The method that the library would call: the user's override if there is one."""
+        override = self._backing.override(method) if self._backing else None
+        return getattr(self, method) if override is None else override
+
+    def _attributes(self) -> dict[str, Any]:
+        live = self._backing.attribute_names() if self._backing else ()
+        return {attribute: getattr(self, attribute) for attribute in (*live, *vars(self)) if attribute != "_backing"}
+
+    def _description(self) -> str:
+        """A short form for lists of layers, such as `Linear(128, 20)`."""
+        return self._backing.class_name if self._backing else type(self).__name__
+
+    def __str__(self) -> str:
+        return name(self, self._description())
+
+
+def through_layers(container: Model, layers: Iterable[tuple[str, Any]], value: Any) -> Any:
+    """Pass `value` through the layers, each given with its path in the container, such as `[1]` or `.head`."""
+    prefix = source_of(container) or container._description()
+    passes: list[LayerPass] = []
+    spelling: list[tuple[object, str]] = []
+    for suffix, layer in layers:
+        path = prefix + suffix
+        description = layer._description() if isinstance(layer, Model) else ""
+        try:
+            with Spelled.each((layer, path), *spelling):
+                value = layer(value)
+        except Violation as violation:
+            violation.layers = passes + (violation.layers or [LayerPass(path, description, None, failed=True)])
+            raise
+        passes.append(LayerPass(path, description, value.shape if isinstance(value, Spec) else None))
+        spelling = [(value, f"{path}(…)")]
+    return value

@@ -1,0 +1,41 @@
+"""How a rule speaks of its operands in the user's spelling, without knowing anything about source code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+
+Speller = Callable[[object], str | None]
+
+_spellers: ContextVar[tuple[Speller, ...]] = ContextVar("spellers", default=())
+
+
+class Spelled:
+    """Within this block, `speller` gives the source text of values. Those it does not know fall to outer blocks."""
+
+    def __init__(self, speller: Speller) -> None:
+        self._speller = speller
+
+    @classmethod
+    def each(cls, *pairs: tuple[object, str]) -> Spelled:
+        return cls(lambda value: next((text for known, text in pairs if known is value), None))
+
+    def __enter__(self) -> None:
+        self._token = _spellers.set((self._speller, *_spellers.get()))
+
+    def __exit__(self, *_: object) -> None:
+        _spellers.reset(self._token)
+
+
+def source_of(value: object) -> str | None:
+    """The user's source text for an argument of the running op, or for an item inside one."""
+    return next(filter(None, (speller(value) for speller in _spellers.get())), None)
+
+
+def name(value: object, otherwise: str = "the value") -> str:
+    source = source_of(value)
+    return f"`{source}`" if source else otherwise
+
+
+def counted(number: int | None, noun: str, plural: str | None = None) -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"

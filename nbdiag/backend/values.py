@@ -1,0 +1,128 @@
+"""The values that rules work on. Beside these they get plain numbers, strings, None, slices, tuples, lists and dicts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, NoReturn
+
+from nbdiag.backend.naming import name
+from nbdiag.report import Shape
+
+SCAN_LIMIT = 1_000_000
+"""The most elements read to find an index's range or a mask's count."""
+
+
+class Unknowable(Exception):
+    """The answer depends on something that is not known."""
+
+
+class Unknown:
+    """A value that is not known. Any question put to it raises `Unknowable`, so a rule cannot guess by accident."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise Unknowable
+
+    __bool__ = __index__ = __iter__ = __len__ = __eq__ = __ne__ = __lt__ = __gt__ = __le__ = __ge__ = _refuse
+    __hash__ = object.__hash__
+
+    def __call__(self, *args: object, **kwargs: object) -> Unknown:
+        return Unknown()
+
+    def __repr__(self) -> str:
+        return "?"
+
+
+class Size(int):
+    """An int with an identity. A rule that passes a size on untouched lets it be traced to the line that chose it."""
+
+    __slots__ = ()
+
+
+class DType(str):
+    """A dtype object of any library, by NumPy's name for it."""
+
+    __slots__ = ()
+
+
+class Contents(NamedTuple):
+    """Exact facts about the values of an integer or boolean tensor."""
+
+    low: int
+    high: int
+    nonzero: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Spec:
+    """A tensor without its data. None stands for whatever is not known. Specs are never changed, only derived."""
+
+    shape: Shape | None
+    dtype: str | None
+    library: str = "numpy"
+    device: str | None = None
+    weak: bool = False  # a Python scalar, or typed like one
+    requires_grad: bool | None = None
+    strides: tuple[int, ...] | None = None  # in elements, where a library's views depend on them
+    scan: Callable[[], Contents | None] | None = None
+    detail: str | None = None  # shown beside the shape: "per example", "sparse"
+    stands_for: object = None  # the argument, such as a list, that this spec was converted from
+
+    def like(self, shape: Shape | None, dtype: str | None = "same") -> Spec:
+        """The result of an op on this tensor: new values, in the same library and on the same device."""
+        return Spec(shape, self.dtype if dtype == "same" else dtype, self.library, self.device)
+
+    def rearranged(self, shape: Shape | None) -> Spec:
+        """The same values in another shape."""
+        return Spec(shape, self.dtype, self.library, self.device, self.weak, scan=self.scan)
+
+    @property
+    def dims(self) -> Shape:
+        """The shape, for a rule that can say nothing without the rank."""
+        if self.shape is None:
+            raise Unknowable
+        return self.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.dims)
+
+    @property
+    def size(self) -> int | None:
+        if self.shape is None or None in self.shape:
+            return None
+        return math.prod(size for size in self.shape if size is not None)
+
+    @property
+    def contents(self) -> Contents | None:
+        return self.scan() if self.scan else None
+
+    def __bool__(self) -> NoReturn:
+        raise Unknowable
+
+    def __str__(self) -> str:
+        return name(self if self.stands_for is None else self.stands_for, "the array")
+
+
+class Series(NamedTuple):
+    """What a long or lazy iterable yields. `typical` covers every item but the last."""
+
+    first: Any
+    typical: Any
+    last: Any
+    length: int | None
+
+
+def dimension(size: object) -> int | None:
+    """An argument that gives the size of an axis."""
+    if isinstance(size, int):
+        return size
+    if isinstance(size, Unknown) or (isinstance(size, Spec) and size.shape == ()):
+        return None
+    raise Unknowable
+
+
+def show(shape: Shape | None) -> str:
+    """A shape as Python prints a tuple, with `?` for unknown sizes."""
+    return "unknown shape" if shape is None else str(tuple(shape)).replace("None", "?")

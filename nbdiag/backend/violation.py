@@ -1,0 +1,101 @@
+"""What a rule raises when its op must fail."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from nbdiag.backend.values import Spec
+from nbdiag.report import LayerPass
+
+Kind = Literal["shape", "rank", "axis", "index", "dtype", "device", "gradient", "memory"]
+
+
+class Blame(NamedTuple):
+    """An operand at fault, and what would satisfy the op if only this operand changed.
+
+    `wants` is a size for `axis` or `setting`, a rank, a dtype or a device, according to the violation's kind.
+    """
+
+    operand: Any  # an argument, an item inside one, or a model
+    axis: int | None = None
+    wants: int | str | None = None
+    setting: str | None = None  # for a model: the attribute that holds the size at fault
+    columns: tuple[int, ...] | None = None  # where the op lines each axis up, unless right-aligned
+
+
+class Advice(NamedTuple):
+    """A remedy in words. It is shown when no edit fits, or `always`."""
+
+    text: str
+    always: bool = False
+
+
+class Rewrite(NamedTuple):
+    """Replace an operand, or the expression of an earlier `Step`, with `template`. No target means the failing op.
+
+    In a template, `{x}` is the target's source, `{0}`, `{1}` are the failing op's arguments (a method's receiver
+    first) and `{module:jax.numpy}` is the user's name for that module. Where no rule covers the failing op, `fits`
+    judges the target's new value.
+    """
+
+    text: str
+    target: Any
+    template: str
+    fits: Callable[[Any], bool] | None = None
+
+
+class Keyword(NamedTuple):
+    """Set a keyword in the call that made `target`, a model or a `Step`. No target means the failing call."""
+
+    text: str
+    target: Any
+    keyword: str
+    source: str
+
+
+class Rename(NamedTuple):
+    """Call another function or method of the same owner, in an earlier `Step` or else in the failing call."""
+
+    text: str
+    target: Any
+    function: str
+
+
+Remedy = Advice | Rewrite | Keyword | Rename
+
+
+class Violation(Exception):
+    """Why an op fails. The headline works alone; `requirement` puts what was required beside what came.
+
+    Transposes, axes, `keepdims`, casts, devices and layer sizes are tried from `blame`, likeliest culprit first, so
+    `remedies` holds only what is peculiar to the op. If the library's message has numbers, one of `sizes` must be
+    among them, or the violation is not believed. `assumed` is the result once the fault is mended, where that does
+    not depend on how. `steps` are earlier steps known to be responsible, each with a sentence that has `{place}`.
+    """
+
+    def __init__(
+        self,
+        kind: Kind,
+        headline: str,
+        requirement: str | None = None,
+        *,
+        blame: Sequence[Blame] = (),
+        sizes: Sequence[int | None] = (),
+        topic: str | None = None,
+        remedies: Sequence[Remedy] = (),
+        assumed: Spec | None = None,
+        steps: Sequence[tuple[Any, str]] = (),
+    ) -> None:
+        super().__init__(headline)
+        self.kind = kind
+        self.headline = headline
+        self.requirement = requirement
+        self.blame = list(blame)
+        self.sizes = [size for size in sizes if size is not None]
+        self.topic = topic
+        self.remedies = list(remedies)
+        self.assumed = assumed
+        self.steps = list(steps)
+        self.layers: list[LayerPass] = []
+        self.line_is_innocent = False

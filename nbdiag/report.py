@@ -1,0 +1,165 @@
+"""What nbdiag found, as frozen records of strings and numbers. A record never holds a frame or a tensor."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+Shape = tuple[int | None, ...]
+Evidence = Literal["observed", "inferred", "message"]
+Severity = Literal["error", "warning", "note"]
+
+
+class Place(NamedTuple):
+    """A line as the editor numbers it: in a cell, or else in the file at `path`."""
+
+    cell: int | None
+    line: int
+    path: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}" if self.cell is None else f"<Cell {self.cell}>:{self.line}"
+
+
+class Excerpt(NamedTuple):
+    """Source lines, with the span to underline as (index into `lines`, character) pairs."""
+
+    lines: tuple[str, ...]
+    start: tuple[int, int] | None = None
+    end: tuple[int, int] | None = None
+
+
+class Frame(NamedTuple):
+    """A frame of the user's own code. `function` is None at the top level."""
+
+    place: Place
+    function: str | None
+    excerpt: Excerpt
+
+
+class Hidden(NamedTuple):
+    """A run of library frames. `frames` describes the first few, for front ends that can unfold them."""
+
+    total: int
+    packages: tuple[str, ...]
+    frames: tuple[str, ...] = ()
+
+
+class Repeated(NamedTuple):
+    """A run of frames left out because they repeat the ones shown."""
+
+    total: int
+    functions: tuple[str, ...]
+
+
+class Operand(NamedTuple):
+    """A value that the failing op received, in the user's spelling."""
+
+    source: str
+    shape: Shape | None
+    dtype: str | None
+    evidence: Evidence
+    device: str | None = None  # set only where devices are at fault
+    detail: str | None = None  # "per example", "values 0 to 12", "list of 5"
+    clashing: tuple[int, ...] = ()  # the axes at fault
+    columns: tuple[int, ...] | None = None  # where the op lines each axis up; None means right-aligned
+
+
+class LayerPass(NamedTuple):
+    """One layer on the way to the failure. The failing layer comes last and has no output."""
+
+    path: str
+    description: str
+    output: Shape | None
+    failed: bool = False
+
+
+class Origin(NamedTuple):
+    """One step in the history of a bad value. `text` is a whole sentence that names the place."""
+
+    place: Place
+    text: str
+
+
+class Edit(NamedTuple):
+    """Replace the first `old` from `place` on with `new`, which leaves the lines in `changed`."""
+
+    place: Place
+    old: str
+    new: str
+    changed: str
+
+
+class Fix(NamedTuple):
+    text: str
+    edit: Edit | None = None
+
+
+class Related(NamedTuple):
+    """Another exception in the chain or the group, in brief."""
+
+    relation: Literal["cause", "context", "member"]
+    ename: str
+    message: str
+    place: Place | None
+    depth: int = 0
+
+
+class Report(NamedTuple):
+    """The diagnosis of one error."""
+
+    ename: str
+    message: str
+    frames: tuple[Frame | Hidden | Repeated, ...] = ()
+    location: Place | None = None
+    notes: tuple[str, ...] = ()  # Python's own: `add_note` and "Did you mean"
+    related: tuple[Related, ...] = ()
+    expression: str | None = None
+    operands: tuple[Operand, ...] = ()
+    headline: str | None = None
+    requirement: str | None = None  # what the op required, beside what came
+    layers: tuple[LayerPass, ...] = ()
+    origin: tuple[Origin, ...] = ()
+    next_failure: str | None = None
+    fixes: tuple[Fix, ...] = ()
+    topic: str | None = None
+    remarks: tuple[str, ...] = ()  # facts beside the cause: stale code, a limit that was reached
+
+    @property
+    def cause(self) -> str | None:
+        return "; ".join(filter(None, (self.headline, self.requirement))) or None
+
+
+class Produced(NamedTuple):
+    """A tensor that a line made. `labels` holds the user's name for each axis that has one."""
+
+    source: str
+    shape: Shape | None
+    dtype: str | None
+    labels: tuple[str | None, ...] = ()
+
+
+class ListedLine(NamedTuple):
+    """One row of a `%%shapecheck` listing. `depth` counts the calls that led to it."""
+
+    place: Place
+    source: str
+    values: tuple[Produced, ...]
+    depth: int = 0
+    function: str | None = None
+
+
+class Finding(NamedTuple):
+    severity: Severity
+    place: Place
+    report: Report
+
+
+class Check(NamedTuple):
+    """The result of one `%%shapecheck`. Only a dry run counts operations."""
+
+    dry: bool
+    lines: tuple[ListedLine, ...]
+    findings: tuple[Finding, ...]
+    checked: int = 0
+    unchecked: int = 0
+    remarks: tuple[str, ...] = ()
