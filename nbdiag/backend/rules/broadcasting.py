@@ -1,0 +1,106 @@
+"""Lining shapes up from the right."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from nbdiag.backend.rules.sizes import differ, padded
+from nbdiag.backend.rules.wording import axes, blame, given
+from nbdiag.backend.values import Spec, show
+from nbdiag.backend.violation import Advice, Remedy, Rewrite, Violation
+from nbdiag.report import Shape
+
+
+def clashing_axis(first: Shape, second: Shape) -> int | None:
+    """The last axis, counted from the right as -1, -2, on which two shapes cannot be broadcast together."""
+    for axis in range(-1, -min(len(first), len(second)) - 1, -1):
+        if differ(first[axis], second[axis]) and 1 not in (first[axis], second[axis]):
+            return axis
+    return None
+
+
+def overflowing_axis(shape: Shape, target: Shape) -> int | None:
+    """The last axis, counted from the right, on which a shape cannot be stretched to `target`."""
+    for axis in range(-1, -min(len(shape), len(target)) - 1, -1):
+        if differ(shape[axis], target[axis]) and shape[axis] != 1:
+            return axis
+    return None
+
+
+def merged(shapes: Sequence[Shape]) -> Shape:
+    """The result of broadcasting shapes that do not clash."""
+    rank = max(map(len, shapes), default=0)
+    return tuple(map(_merged_size, zip(*(padded(shape, rank) for shape in shapes), strict=True)))
+
+
+def _merged_size(sizes: Sequence[int | None]) -> int | None:
+    return next((size for size in sizes if size not in (1, None)), None if None in sizes else sizes[-1])
+
+
+def broadcast(operands: Sequence[Spec], core: Sequence[int] | None = None, topic: str = "broadcast") -> Shape | None:
+    """The shape that the operands broadcast to. `core` is the number of trailing axes of each that take no part."""
+    known = [
+        (operand, operand.shape[: max(len(operand.shape) - kept, 0)])
+        for operand, kept in zip(operands, core or [0] * len(operands), strict=True)
+        if operand.shape is not None
+    ]
+    for position, (second, second_shape) in enumerate(known):
+        for first, first_shape in known[:position]:
+            if (axis := clashing_axis(first_shape, second_shape)) is not None:
+                raise _clash(first, len(first_shape) + axis, second, len(second_shape) + axis, bool(core), topic)
+    return merged([shape for _, shape in known]) if len(known) == len(operands) else None
+
+
+def _clash(first: Spec, first_axis: int, second: Spec, second_axis: int, batched: bool, topic: str) -> Violation:
+    first_size, second_size = first.dims[first_axis], second.dims[second_axis]
+    blames = [blame(second, second_axis, first_size), blame(first, first_axis, second_size)]
+    what = "the batch axes of " if batched else ""
+    return Violation(
+        "shape",
+        f"{first} has {first_size} on axis {first_axis}, but {second} has {second_size} on axis {second_axis}",
+        f"broadcasting lines up {what}{show(first.shape)} and {show(second.shape)} from the right, "
+        "and needs each pair of sizes to be equal or 1",
+        blame=blames[::-1] if first.ndim < second.ndim else blames,
+        sizes=[first_size, second_size],
+        topic=topic,
+        remedies=[_advice(*sorted((first, second), key=lambda operand: operand.ndim))],
+    )
+
+
+def _advice(lower: Spec, higher: Spec) -> Advice:
+    if lower.ndim < higher.ndim and lower.dims == higher.dims[: lower.ndim]:
+        return Advice(f"{lower} matches the first axes of {higher}, so give it trailing axes of size 1")
+    if sorted(lower.dims, key=str) == sorted(higher.dims, key=str):
+        return Advice("the sizes are the same in another order, so put the axes of one in the order of the other")
+    return Advice("check which of the two was built with the wrong size")
+
+
+def require_stretchable(value: Spec, target: Shape, place: str, topic: str, owner: Spec | None = None) -> None:
+    """Require that `value` broadcasts to exactly `target`. `place` names the target in a sentence."""
+    if value.shape is None:
+        return
+    requirement = f"{show(value.shape)} must broadcast to {show(target)}"
+    owners = [] if owner is None else [blame(owner)]
+    remedies: list[Remedy] = [Advice(f"give {value} the shape {show(target)}, or one that broadcasts to it")]
+    if value.ndim > len(target):
+        if len(target) == 1 and value.dims == (target[0], 1):
+            remedies.insert(0, Rewrite("flatten the column", given(value), "{x}[:, 0]"))
+        raise Violation(
+            "rank",
+            f"{value} has shape {show(value.shape)}, but {place} has shape {show(target)}",
+            f"{requirement}, which allows {axes(len(target))} at most, not {value.ndim}",
+            blame=[blame(value, wants=len(target)), *owners],
+            topic=topic,
+            remedies=remedies,
+        )
+    if (axis := overflowing_axis(value.shape, target)) is not None:
+        raise Violation(
+            "shape",
+            f"{value} has shape {show(value.shape)}, but {place} has shape {show(target)}",
+            f"{requirement}, so its axis {value.ndim + axis} needs size {target[axis]}"
+            f"{'' if target[axis] == 1 else ' or 1'}, not {value.shape[axis]}",
+            blame=[blame(value, value.ndim + axis, target[axis]), *owners],
+            sizes=[value.shape[axis], target[axis]],
+            topic=topic,
+            remedies=remedies,
+        )

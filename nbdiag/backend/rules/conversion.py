@@ -1,0 +1,182 @@
+"""Scalars and nested lists as tensors."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from nbdiag.backend.naming import counted, name
+from nbdiag.backend.rules.dialect import ArrayLibrary
+from nbdiag.backend.rules.sizes import differ, either
+from nbdiag.backend.rules.wording import blame, item_name
+from nbdiag.backend.values import Contents, Series, Spec, Unknowable, Unknown, show
+from nbdiag.backend.violation import Advice, Violation
+from nbdiag.report import Shape
+
+_SCALAR_TYPES = (bool, int, float, complex)
+
+
+def as_spec(library: ArrayLibrary, value: object) -> Spec:
+    """An argument as one of this library's tensors. Whatever had to be converted is kept in `stands_for`."""
+    if isinstance(value, Spec):
+        return value if value.library == library.name else _adopted(library, value)
+    if isinstance(value, _SCALAR_TYPES):
+        return _scalar(library, value)
+    if isinstance(value, str):
+        return Spec((), f"str{32 * max(len(value), 1)}", library.name, stands_for=value)
+    if isinstance(value, range):
+        dtype = library.default_dtypes[int if value else float]
+        return Spec((len(value),), dtype, library.name, scan=lambda: range_contents(value), stands_for=value)
+    if isinstance(value, (list, tuple)):
+        return _nested(library, value)
+    raise Unknowable
+
+
+def range_contents(values: range) -> Contents | None:
+    if not values:
+        return None
+    return Contents(min(values[0], values[-1]), max(values[0], values[-1]), len(values) - (0 in values))
+
+
+class Items:
+    """The tensors in a list, each distinct object once, so that a long list of the same spec is cheap."""
+
+    def __init__(self, library: ArrayLibrary, container: Any) -> None:
+        self.container = container
+        self.length: int | None
+        runs: list[tuple[Any, int, int]]
+        if isinstance(container, Series):
+            self.length, runs = container.length, _series_runs(container)
+        elif isinstance(container, (list, tuple)):
+            self.length, runs = len(container), _list_runs(container)
+        else:
+            raise Unknowable
+        self.specs = [
+            Spec(None, None, library.name, stands_for=item) if isinstance(item, Unknown) else as_spec(library, item)
+            for item, _, _ in runs
+        ]
+        self.positions = [position for _, position, _ in runs]
+        self.counts = [count for _, _, count in runs]
+
+    def name(self, index: int) -> str:
+        return item_name(self.specs[index], self.container, self.positions[index])
+
+    def odd_one_out(self, traits: Sequence[object]) -> tuple[int, int] | None:
+        """The first item whose trait is not the commonest, and the first with that one. None traits are unknown."""
+        tally: Counter[object] = Counter()
+        for trait, count in zip(traits, self.counts, strict=True):
+            if trait is not None:
+                tally[trait] += count
+        if len(tally) < 2:
+            return None
+        [(commonest, _)] = tally.most_common(1)
+        odd = next(index for index, trait in enumerate(traits) if trait is not None and trait != commonest)
+        return odd, traits.index(commonest)
+
+    def mismatch(self) -> tuple[int, int, int | None] | None:
+        """An item of another shape than most, one of those, and the axis that differs (None for the rank)."""
+        shapes = [spec.shape for spec in self.specs]
+        if pair := self.odd_one_out([None if shape is None else len(shape) for shape in shapes]):
+            return *pair, None
+        for axis in range(max((len(shape) for shape in shapes if shape), default=0)):
+            if pair := self.odd_one_out([None if shape is None else shape[axis] for shape in shapes]):
+                return *pair, axis
+        return None
+
+    def common_shape(self) -> Shape | None:
+        """The shape of items that are all alike."""
+        common: Shape | None = None
+        for spec in self.specs:
+            if spec.shape is not None and spec.shape != common:
+                common = spec.shape if common is None else tuple(map(either, common, spec.shape))
+        return common
+
+    def contents(self) -> Contents | None:
+        parts = [contents for spec in self.specs if (contents := spec.contents)]
+        if not parts or len(parts) < len(self.specs) or isinstance(self.container, Series):
+            return None
+        nonzero = [part.nonzero * n for part, n in zip(parts, self.counts, strict=True) if part.nonzero is not None]
+        low, high = min(part.low for part in parts), max(part.high for part in parts)
+        return Contents(low, high, sum(nonzero) if len(nonzero) == len(parts) else None)
+
+    def of_each_dtype(self) -> list[Spec]:
+        """An item of each dtype and device, with Python's scalars counting in full."""
+        distinct = {(spec.dtype, spec.device): spec for spec in reversed(self.specs)}
+        return [replace(spec, weak=False) if spec.weak else spec for spec in reversed(distinct.values())]
+
+
+def _list_runs(items: Sequence[Any]) -> list[tuple[Any, int, int]]:
+    """Each distinct item, with its first position and its count."""
+    identities = list(map(id, items))
+    first = dict(zip(reversed(identities), range(len(items) - 1, -1, -1), strict=True))
+    return [(items[first[identity]], first[identity], count) for identity, count in Counter(identities).items()]
+
+
+def _series_runs(series: Series) -> list[tuple[Any, int, int]]:
+    if series.length is None:
+        if not _alike(series.typical, series.last):
+            raise Unknowable
+        return [(series.typical, 0, 1), (series.last, -1, 1)]
+    if series.length < 3:
+        return _list_runs([series.first, series.last][: series.length])
+    return [(series.first, 0, 1), (series.typical, 1, series.length - 2), (series.last, series.length - 1, 1)]
+
+
+def _alike(first: object, second: object) -> bool:
+    if isinstance(first, Spec) and isinstance(second, Spec):
+        return len(first.dims) == len(second.dims) and not any(map(differ, first.dims, second.dims))
+    return first is second
+
+
+def _adopted(library: ArrayLibrary, foreign: Spec) -> Spec:
+    original = foreign if foreign.stands_for is None else foreign.stands_for
+    return Spec(foreign.shape, foreign.dtype, library.name, weak=foreign.weak, scan=foreign.scan, stands_for=original)
+
+
+def _scalar(library: ArrayLibrary, value: complex) -> Spec:
+    dtype = library.default_dtypes[next(kind for kind in _SCALAR_TYPES if isinstance(value, kind))]
+    if not isinstance(value, int):
+        return Spec((), dtype, library.name, weak=True, stands_for=value)
+    contents = Contents(int(value), int(value), int(value != 0))
+    return Spec(
+        (), dtype if abs(value) < 2**63 else None, library.name, weak=True, scan=lambda: contents, stands_for=value
+    )
+
+
+def _nested(library: ArrayLibrary, container: Sequence[Any]) -> Spec:
+    items = Items(library, container)
+    if not items.specs:
+        return Spec((0,), library.default_dtypes[float], library.name, stands_for=container)
+    if mismatch := items.mismatch():
+        raise _ragged(items, *mismatch)
+    inner = items.common_shape()
+    shape = None if inner is None else (items.length, *inner)
+    dtype = library.promote(items.of_each_dtype())
+    return Spec(shape, dtype, library.name, scan=items.contents, stands_for=container)
+
+
+def _ragged(items: Items, odd: int, usual: int, axis: int | None) -> Violation:
+    stray, model = items.specs[odd], items.specs[usual]
+    if axis is None:
+        blames = [blame(stray, wants=model.ndim), blame(model, wants=stray.ndim)]
+    else:
+        blames = [blame(stray, axis, model.dims[axis]), blame(model, axis, stray.dims[axis])]
+    return Violation(
+        "rank" if axis is None else "shape",
+        f"{items.name(odd)} {_extent(stray)}, but {items.name(usual)} {_extent(model)}",
+        f"every item of {name(items.container, 'the list')} needs the same shape to make one array, "
+        f"and they are {show(stray.shape)} and {show(model.shape)}",
+        blame=blames,
+        topic="ragged",
+        remedies=[Advice("make the items the same length where they are built, or keep them in a list")],
+    )
+
+
+def _extent(item: Spec) -> str:
+    if item.shape == ():
+        return "is a single value"
+    if item.ndim == 1 and isinstance(item.stands_for, (list, tuple)):
+        return f"has {counted(item.dims[0], 'item')}"
+    return f"has shape {show(item.shape)}"
