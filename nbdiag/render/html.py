@@ -1,0 +1,73 @@
+"""What a notebook can show beside the text: a picture, a fold of the hidden frames, and a table of shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from nbdiag.render import phrases
+from nbdiag.render.markup import BLUE_FILL, GREY, MONOSPACE, NO_FILL, RED_FILL, cell, output, row, table, tag, text
+from nbdiag.render.picture import layers_picture, operands_picture
+from nbdiag.render.printable import ELLIPSIS, elide
+from nbdiag.report import Check, Hidden, Report, Severity
+
+MAX_UNFOLDED_FRAMES = 60
+MAX_PICTURES = 4
+_MARKS: dict[Severity, str] = {"note": "&#9432; note", "warning": "&#9888; warning", "error": "&#10007; error"}
+
+
+def report_html(report: Report) -> str | None:
+    """None if there is nothing that the text does not show."""
+    hidden = [frame for frame in report.frames if isinstance(frame, Hidden)]
+    parts = (layers_picture(report.layers), operands_picture(report.operands), _fold(hidden))
+    return output(*parts) if any(parts) else None
+
+
+def check_html(check: Check) -> str | None:
+    """The listing as a table with its findings marked, then their pictures. None if there is neither."""
+    parts = [_listing(check)]
+    for finding in check.findings[:MAX_PICTURES]:
+        if picture := layers_picture(finding.report.layers) + operands_picture(finding.report.operands):
+            caption = f"{_MARKS[finding.severity]} at {text(str(finding.place))}"
+            parts += [tag("div", f"margin-top:12px;{MONOSPACE}", caption), picture]
+    return output(*parts) if any(parts) else None
+
+
+def _fold(runs: Sequence[Hidden]) -> str:
+    if not any(run.frames for run in runs):
+        return ""
+    lines: list[str] = []
+    for run in runs:
+        lines += run.frames
+        if run.total > len(run.frames):
+            lines.append(f"{ELLIPSIS} {phrases.counted(run.total - len(run.frames), 'more frame')}")
+    shown = elide(lines, MAX_UNFOLDED_FRAMES // 2, MAX_UNFOLDED_FRAMES // 2, lambda _: ELLIPSIS)
+    title = f"Show {phrases.counted(sum(run.total for run in runs), 'library frame')}"
+    return tag(
+        "details",
+        "margin:6px 0",
+        tag("summary", "cursor:pointer;font-size:12px;opacity:0.75", title),
+        tag(
+            "div",
+            f"{MONOSPACE};font-size:12px;border-left:2px solid {GREY};padding-left:10px;margin:4px",
+            *(tag("div", "line-height:18px", text(line)) for line in shown),
+        ),
+    )
+
+
+def _listing(check: Check) -> str:
+    mildest_first = sorted(check.findings, key=lambda finding: list(_MARKS).index(finding.severity))
+    worst = {finding.place: finding.severity for finding in mildest_first}
+    rows = []
+    for listed in phrases.listing_rows(check.lines):
+        severity = worst.get(listed.place) if listed.place else None
+        shape = tag("span", f"background-color:{BLUE_FILL};border-radius:4px;padding:1px 5px", text(listed.shape))
+        cells = (
+            cell("padding:2px 8px;opacity:0.75", text(str(listed.place or ""))),
+            cell(f"padding:2px 8px 2px {8 + 16 * listed.depth}px", text(listed.source)),
+            cell("padding:2px 0 2px 16px;text-align:right", text(listed.name)),
+            cell("padding:2px 8px", shape if listed.shape else ""),
+            cell("padding:2px 8px;opacity:0.75", text(listed.dtype)),
+            cell("padding:2px 8px;font-weight:bold", _MARKS[severity] if severity else ""),
+        )
+        rows.append(row(*cells, fill=RED_FILL if severity in ("error", "warning") else NO_FILL))
+    return table(*rows) if rows else ""

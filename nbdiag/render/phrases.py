@@ -1,0 +1,102 @@
+"""The wording and the limits that the text and the HTML share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+from typing import NamedTuple
+
+from nbdiag.render.printable import ELLIPSIS, elide, one_line
+from nbdiag.report import Hidden, LayerPass, ListedLine, Operand, Place, Shape
+
+MAX_OPERANDS = 8
+MAX_LAYERS = 6
+MAX_RANK = 64
+MAX_LISTED_LINES = 120
+MAX_VALUES_PER_LINE = 8
+MAX_INDENT = 8
+NAME_LIMIT = 60
+
+
+class ListingRow(NamedTuple):
+    """One row of a `%%shapecheck` table. A row without a value only announces a call or a gap."""
+
+    place: Place | None
+    depth: int
+    source: str
+    name: str = ""
+    shape: str = ""
+    dtype: str = ""
+
+
+def counted(total: int, noun: str) -> str:
+    return f"{total:,} {noun}{'' if total == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return one_line(", ".join(elide(names, 3, 0, lambda _: ELLIPSIS)), 2 * NAME_LIMIT)
+
+
+def size_text(size: int | None) -> str:
+    return "?" if size is None else str(size)
+
+
+def shape_text(shape: Shape | None, labels: Sequence[str | None] = ()) -> str:
+    """A shape as Python prints a tuple, with any axis labels: `(batch=32, 10)`."""
+    if shape is None:
+        return "unknown"
+    sizes = [
+        f"{one_line(label, NAME_LIMIT)}={size_text(size)}" if label else size_text(size)
+        for size, label in zip_longest(shape, labels[: len(shape)])
+    ]
+    return f"({', '.join(elide(sizes, MAX_RANK - 1, 0, lambda _: ELLIPSIS))}{',' if len(sizes) == 1 else ''})"
+
+
+def operand_name(source: str) -> str:
+    """An operand on one line. A long one keeps its first ten tokens, so that it can be recognised."""
+    text = one_line(source, 200)
+    tenth_token_end = max((token.end() for token in islice(re.finditer(r"\w+|\S", text), 10)), default=0)
+    return one_line(text, max(48, tenth_token_end + len(ELLIPSIS)))
+
+
+def shown_operands(operands: Sequence[Operand]) -> list[Operand]:
+    """As many operands as fit, in order, with those at fault the last to be left out."""
+    by_interest = sorted(range(len(operands)), key=lambda index: not operands[index].clashing)
+    return [operands[index] for index in sorted(by_interest[:MAX_OPERANDS])]
+
+
+def shown_layers(layers: Sequence[LayerPass]) -> tuple[str | None, Sequence[LayerPass]]:
+    """A count of the early layers that are left out, if any, and the layers to show."""
+    if len(layers) <= MAX_LAYERS + 1:
+        return None, layers
+    return counted(len(layers) - MAX_LAYERS, "earlier layer"), layers[-MAX_LAYERS:]
+
+
+def hidden_text(hidden: Hidden) -> str:
+    packages = f" ({listed(hidden.packages)})" if hidden.packages else ""
+    return f"{counted(hidden.total, 'library frame')} hidden{packages}"
+
+
+def listing_rows(lines: Sequence[ListedLine]) -> Iterator[ListingRow]:
+    """A row for each value that a line produced, and one wherever the listing enters a function."""
+    functions: dict[int, str | None] = {}
+    for line in lines[:MAX_LISTED_LINES]:
+        depth = min(line.depth, MAX_INDENT)
+        if line.function and functions.get(line.depth) != line.function:
+            yield ListingRow(None, depth, f"in {one_line(line.function, NAME_LIMIT)}:")
+        functions = {outer: name for outer, name in functions.items() if outer < line.depth}
+        functions[line.depth] = line.function
+
+        row = ListingRow(line.place, depth, one_line(line.source, NAME_LIMIT - 2 * depth))
+        if not line.values:
+            yield row
+        for value in line.values[:MAX_VALUES_PER_LINE]:
+            name = "" if value.source == line.source else one_line(value.source, 24)
+            shape, dtype = shape_text(value.shape, value.labels), one_line(value.dtype or "", NAME_LIMIT)
+            yield row._replace(name=name, shape=shape, dtype=dtype)
+            row = ListingRow(None, depth, "")
+        if (extra := len(line.values) - MAX_VALUES_PER_LINE) > 0:
+            yield ListingRow(None, depth, f"{ELLIPSIS} {counted(extra, 'more value')}")
+    if (extra := len(lines) - MAX_LISTED_LINES) > 0:
+        yield ListingRow(None, 0, f"{ELLIPSIS} {counted(extra, 'more line')}, in `nbdiag.last_check().to_dict()`")

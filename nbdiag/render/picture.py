@@ -1,0 +1,83 @@
+"""The operands as boxes, one per axis and lined up as the op lines them up, and a model as a chain of layers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from nbdiag.render import phrases
+from nbdiag.render.markup import BLUE, BLUE_FILL, CAPTION, MONOSPACE, RED, RED_FILL, cell, row, table, tag, text
+from nbdiag.report import LayerPass, Operand
+
+_BOX = "border-radius:4px;text-align:center;white-space:pre"
+_FITTING = f"{_BOX};border:1px solid {BLUE};background-color:{BLUE_FILL};padding:4px 7px"
+_CLASHING = f"{_BOX};border:2px dashed {RED};background-color:{RED_FILL};padding:3px 6px;font-weight:bold"
+_CROSS = "&#10007;"
+_ARROW = "&#8594;"
+
+
+def operands_picture(all_operands: Sequence[Operand]) -> str:
+    operands = phrases.shown_operands(all_operands)
+    if all(operand.shape is None for operand in operands):
+        return ""
+    layout = _columns(operands)
+    columns = sorted({column for placed in layout for column in placed})
+    return table(*(_operand_row(operand, placed, columns) for operand, placed in zip(operands, layout, strict=True)))
+
+
+def layers_picture(all_layers: Sequence[LayerPass]) -> str:
+    if not all_layers:
+        return ""
+    earlier, layers = phrases.shown_layers(all_layers)
+    links = [tag("div", CAPTION, earlier) + _arrow("")] if earlier else []
+    for layer in layers:
+        name = text(layer.path, phrases.NAME_LIMIT) + (f" {_CROSS}" if layer.failed else "")
+        box = tag(
+            "div",
+            _CLASHING if layer.failed else _FITTING,
+            tag("div", "line-height:18px", name),
+            tag("div", CAPTION, text(layer.description, phrases.NAME_LIMIT)),
+        )
+        links.append(box if layer.failed else box + _arrow(text(phrases.shape_text(layer.output))))
+    chain = (tag("div", "display:flex;align-items:center;margin:3px 0", link) for link in links)
+    return tag("div", f"display:flex;flex-wrap:wrap;align-items:center;margin:6px 0;{MONOSPACE}", *chain)
+
+
+def _arrow(shape: str) -> str:
+    return tag("div", "padding:0 8px;text-align:center;font-size:11px;line-height:13px", shape, tag("div", "", _ARROW))
+
+
+def _columns(operands: Sequence[Operand]) -> list[Sequence[int]]:
+    """The column of each axis of each operand. Those that the op does not place end at the last column."""
+    ranks = [min(len(operand.shape or ()), phrases.MAX_RANK) for operand in operands]
+    placed = [
+        operand.columns if operand.columns and len(set(operand.columns)) == len(operand.columns) == rank else ()
+        for operand, rank in zip(operands, ranks, strict=True)
+    ]
+    end = max((column + 1 for columns in placed for column in columns), default=0)
+    return [columns or range(end - rank, end) for columns, rank in zip(placed, ranks, strict=True)]
+
+
+def _operand_row(operand: Operand, placed: Sequence[int], columns: Sequence[int]) -> str:
+    boxes = {column: _axis_box(operand, axis) for axis, column in enumerate(placed)}
+    shapeless = {None: "unknown shape", (): "scalar"}
+    facts = (shapeless.get(operand.shape), operand.dtype, operand.device)
+    return row(
+        cell("text-align:right;padding:2px 10px 2px 0", text(phrases.operand_name(operand.source))),
+        *(cell("padding:2px", boxes.get(column, "")) for column in columns),
+        cell("padding:2px 0 2px 10px;opacity:0.75", text(", ".join(filter(None, facts)))),
+    )
+
+
+def _axis_box(operand: Operand, axis: int) -> str:
+    """A box that is wider for a longer axis, so that unequal sizes look unequal."""
+    shape = operand.shape or ()
+    size = shape[axis]
+    clashes = axis in operand.clashing or axis - len(shape) in operand.clashing
+    pixels = 40 + min(round(6 * math.log2(max(size or 1, 1))), 72)
+    return tag(
+        "div",
+        f"{_CLASHING if clashes else _FITTING};min-width:{pixels}px;display:inline-block",
+        tag("div", "font-size:15px;line-height:18px", phrases.size_text(size), f" {_CROSS}" if clashes else ""),
+        tag("div", f"{CAPTION};font-weight:normal", f"axis {axis}"),
+    )

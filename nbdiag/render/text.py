@@ -1,0 +1,201 @@
+"""A report or a check as text, of bounded length whatever it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, get_args
+
+from nbdiag.render import phrases
+from nbdiag.render.excerpt import excerpt_lines
+from nbdiag.render.phrases import NAME_LIMIT, counted, shape_text
+from nbdiag.render.printable import ELLIPSIS, align, clean, elide, one_line
+from nbdiag.render.style import Role, Style
+from nbdiag.report import Check, Evidence, Excerpt, Finding, Frame, Hidden, Related, Repeated, Report, Severity
+
+MAX_FINDINGS = 12
+MAX_SENTENCES = 5  # of each kind: origins, fixes, remarks and Python's notes
+MAX_RELATED = 8
+_OUTER_FRAMES, _INNER_FRAMES = 5, 12
+_INDENT = "    "
+_EVIDENCE_MARKS: dict[Evidence, str] = {"observed": "", "inferred": "(inferred)", "message": "(from the message)"}
+_RELATIONS = {"cause": "caused by", "context": "while handling", "member": "in the group"}
+
+
+class _Room(NamedTuple):
+    lines: int
+    characters: int
+
+
+_DIAGNOSED_MESSAGE = _Room(5, 600)
+_PLAIN_MESSAGE = _Room(20, 2000)
+_PYTHON_NOTE = _Room(8, 800)
+
+
+def report_text(report: Report, style: Style) -> str:
+    headline = [style.paint(one_line(report.headline), "error")] if report.headline else []
+    return _paragraphs(headline, _trace(report, style), _explanation(report, style), _error(report, style))
+
+
+def check_text(check: Check, style: Style) -> str:
+    findings = sorted(check.findings, key=lambda finding: get_args(Severity).index(finding.severity))
+    return _paragraphs(
+        _listing(check),
+        *(_finding(finding, style) for finding in findings[:MAX_FINDINGS]),
+        [*_summary(check), *(_labelled("note", remark, style) for remark in check.remarks[:MAX_SENTENCES])],
+    )
+
+
+def _paragraphs(*paragraphs: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, map("\n".join, paragraphs)))
+
+
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [(_INDENT + line).rstrip() for line in lines]
+
+
+def _labelled(label: str, sentence: str, style: Style, role: Role = "note") -> str:
+    return f"{style.paint(f'{label}:', role)} {one_line(sentence)}"
+
+
+def _trace(report: Report, style: Style) -> Iterator[str]:
+    """The frames, with the operands under the deepest one that is the user's."""
+    frames = list(report.frames)
+    if report.location and not any(isinstance(frame, Frame) and frame.place == report.location for frame in frames):
+        frames.append(Frame(report.location, None, Excerpt((report.expression,) if report.expression else ())))
+    deepest = max((index for index, frame in enumerate(frames) if isinstance(frame, Frame)), default=-1)
+
+    yield from _outer_frames(frames[: max(deepest, 0)], style)
+    if frames and isinstance(frame := frames[deepest], Frame):
+        yield _frame_label(frame, style)
+        yield from _indented(excerpt_lines(frame.excerpt, style))
+    yield from _indented(_operands(report))
+    yield from _outer_frames(frames[deepest + 1 :], style)
+
+
+def _outer_frames(frames: Sequence[Frame | Hidden | Repeated], style: Style) -> Iterator[str]:
+    def left_out(middle: Sequence[Frame | Hidden | Repeated]) -> Repeated:
+        return Repeated(sum(1 if isinstance(frame, Frame) else frame.total for frame in middle), ())
+
+    for frame in elide(frames, _OUTER_FRAMES, _INNER_FRAMES, left_out):
+        if isinstance(frame, Hidden):
+            yield f"{_INDENT}[{phrases.hidden_text(frame)}]"
+        elif isinstance(frame, Repeated):
+            repeating = f", repeating {phrases.listed(frame.functions)}" if frame.functions else ""
+            yield f"{_INDENT}[{counted(frame.total, 'more frame')}{repeating}]"
+        elif source := one_line("\n".join(frame.excerpt.lines), 80):
+            yield _frame_label(frame, style) + (f"\n{_INDENT}" if style.vscode_links else "  ") + source
+        else:
+            yield _frame_label(frame, style)
+
+
+def _frame_label(frame: Frame, style: Style) -> str:
+    return style.label(frame.place) + (f" in {one_line(frame.function, NAME_LIMIT)}" if frame.function else "")
+
+
+def _operands(report: Report) -> list[str]:
+    rows = [
+        (
+            phrases.operand_name(operand.source),
+            shape_text(operand.shape),
+            *(one_line(fact or "", 2 * NAME_LIMIT) for fact in (operand.dtype, operand.device, operand.detail)),
+            _EVIDENCE_MARKS[operand.evidence] if operand.shape is not None or operand.dtype else "",
+        )
+        for operand in phrases.shown_operands(report.operands)
+    ]
+    extra = len(report.operands) - len(rows)
+    return align(rows) + ([f"{ELLIPSIS} {counted(extra, 'more operand')}"] if extra else [])
+
+
+def _explanation(report: Report, style: Style) -> Iterator[str]:
+    """The facts, then the advice."""
+    if report.requirement:
+        yield _labelled("note", report.requirement, style)
+    if report.layers:
+        yield from _layers(report, style)
+    for origin in report.origin[:MAX_SENTENCES]:
+        yield _labelled("from", origin.text, style)
+    if report.next_failure:
+        yield _labelled("next", report.next_failure, style)
+    for remark in report.remarks[:MAX_SENTENCES]:
+        yield _labelled("note", remark, style)
+    for fix in report.fixes[:MAX_SENTENCES]:
+        yield _labelled("help", fix.text, style, "help") + (" (shapes fit)" if fix.edit else "")
+        if fix.edit:
+            yield f"      {style.paint(one_line(str(fix.edit.place)), 'place')}  {one_line(fix.edit.changed, 200)}"
+    if report.topic:
+        yield _labelled("help", f"`%nbdiag explain {report.topic}` shows an example", style, "help")
+
+
+def _layers(report: Report, style: Style) -> list[str]:
+    earlier, layers = phrases.shown_layers(report.layers)
+    rows = [
+        (
+            one_line(layer.path, NAME_LIMIT),
+            one_line(layer.description, NAME_LIMIT),
+            "fails" if layer.failed else f"-> {shape_text(layer.output)}",
+        )
+        for layer in layers
+    ]
+    first, *rest = ([f"{ELLIPSIS} {earlier}"] if earlier else []) + align(rows)
+    return [f"{style.paint('path:', 'note')} {first}", *(f"      {row}" for row in rest)]
+
+
+def _error(report: Report, style: Style) -> Iterator[str]:
+    """The exception as Python would end a traceback, after those that led to it."""
+    for related in report.related[:MAX_RELATED]:
+        yield _related(related, style)
+    if (extra := len(report.related) - MAX_RELATED) > 0:
+        yield f"{ELLIPSIS} {counted(extra, 'more exception')}"
+    if report.ename:
+        message = _capped(report.message, _DIAGNOSED_MESSAGE if report.headline else _PLAIN_MESSAGE)
+        yield style.paint(one_line(report.ename, 200), "error") + (f": {message}" if message else "")
+    for note in report.notes[:MAX_SENTENCES]:
+        yield _capped(note, _PYTHON_NOTE)
+    if (extra := len(report.notes) - MAX_SENTENCES) > 0:
+        yield f"[{counted(extra, 'more note')}; `%nbdiag full` has the rest]"
+
+
+def _related(related: Related, style: Style) -> str:
+    name = one_line(related.ename, NAME_LIMIT) + (f" at {related.place}" if related.place else "")
+    message = one_line(related.message, 160)
+    indent = "  " * min(related.depth, phrases.MAX_INDENT)
+    return indent + _labelled(_RELATIONS[related.relation], f"{name}: {message}" if message else name, style)
+
+
+def _capped(message: str, room: _Room) -> str:
+    """A message as it is if it fits, or else its start without the blank lines."""
+    head = message[: 4 * room.characters]
+    text = clean(head).rstrip()
+    if text.count("\n") >= room.lines:
+        text = "\n".join(line for line in text.split("\n") if line.strip())
+    kept = "\n".join(text.split("\n")[: room.lines])[: room.characters]
+    if kept == text and len(head) == len(message):
+        return text
+    return f"{kept} {ELLIPSIS} [shortened; `%nbdiag full` has the rest]"
+
+
+def _listing(check: Check) -> list[str]:
+    rows = []
+    for row in phrases.listing_rows(check.lines):
+        start = (one_line(str(row.place or "")), "  " * row.depth + row.source)
+        rows.append((*start, row.name, row.shape, row.dtype) if row.shape else start)
+    return align(rows)
+
+
+def _finding(finding: Finding, style: Style) -> Iterator[str]:
+    report = finding.report._replace(location=finding.report.location or finding.place)
+    yield _labelled(finding.severity, report.headline or report.ename, style, finding.severity)
+    yield from _trace(report, style)
+    yield from _explanation(report, style)
+    yield from _error(report, style)
+
+
+def _summary(check: Check) -> Iterator[str]:
+    if (extra := len(check.findings) - MAX_FINDINGS) > 0:
+        yield f"{ELLIPSIS} {counted(extra, 'more finding')}, in `nbdiag.last_check().to_dict()`"
+    severities = [finding.severity for finding in check.findings]
+    found = ", ".join(counted(severities.count(kind), kind) for kind in get_args(Severity) if kind in severities)
+    summary = f"shapecheck: {found or 'no findings'}"
+    if check.dry:
+        summary += f"; nothing was run; {counted(check.checked, 'operation')} checked, {check.unchecked:,} not checked"
+    yield summary
