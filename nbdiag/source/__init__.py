@@ -1,0 +1,22 @@
+"""The user's code: which cell or file a frame runs, which node it is at, and where the editor shows that."""
+
+from nbdiag.source.lookup import definition_of, unit_of
+from nbdiag.source.nodes import parent, statement_of
+from nbdiag.source.notebook import Notebook, history
+from nbdiag.source.sites import Site, site_at, site_of, sites_of
+from nbdiag.source.unit import MAX_SOURCE, Unit
+
+__all__ = [
+    "MAX_SOURCE",
+    "Notebook",
+    "Site",
+    "Unit",
+    "definition_of",
+    "history",
+    "parent",
+    "site_at",
+    "site_of",
+    "sites_of",
+    "statement_of",
+    "unit_of",
+]

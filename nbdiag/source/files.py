@@ -1,0 +1,60 @@
+"""The user's own modules and scripts, as opposed to installed and generated code."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tokenize
+from functools import lru_cache
+from types import CodeType
+
+from nbdiag.source.compiled import came_from
+from nbdiag.source.unit import MAX_SOURCE, Unit
+
+_LIBRARY_ROOTS = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(os.path.dirname(__file__)) + os.sep)
+_LIBRARY_FOLDERS = frozenset({"site-packages", "dist-packages"})
+
+
+@lru_cache(maxsize=1024)
+def is_library(filename: str) -> bool:
+    *folders, name = filename.split(os.sep)
+    is_generated = name.startswith("__") and not name.endswith("__.py")
+    is_compiled = name.endswith((".pyx", ".pxd", ".pxi"))
+    return is_generated or is_compiled or filename.startswith(_LIBRARY_ROOTS) or bool(_LIBRARY_FOLDERS & {*folders})
+
+
+def file_unit(filename: str) -> Unit | None:
+    """The file as it is now."""
+    try:
+        status = os.stat(filename)
+        return _read(filename, status.st_mtime_ns, status.st_size)
+    except (OSError, SyntaxError, ValueError):
+        return None
+
+
+def file_unit_of(code: CodeType) -> Unit | None:
+    """The file that `code` was compiled from. If that has changed since, the unit has no text."""
+    if code.co_filename == "<string>":
+        return _command_line_unit(code)
+    unit = file_unit(code.co_filename)
+    asserts_were_rewritten = "@pytest_ar" in code.co_names
+    if unit is None or len(unit.code) > MAX_SOURCE or asserts_were_rewritten or came_from(code, unit.code):
+        return unit
+    return Unit(unit.filename, "")
+
+
+def _command_line_unit(code: CodeType) -> Unit | None:
+    """The program given to `python -c`."""
+    if sys.argv[:1] != ["-c"] or len(sys.orig_argv) <= len(sys.argv):
+        return None
+    program = sys.orig_argv[-len(sys.argv)]
+    return _unit(code.co_filename, program) if came_from(code, program) else None
+
+
+_unit = lru_cache(maxsize=1)(Unit)
+
+
+@lru_cache(maxsize=32)
+def _read(filename: str, *version: int) -> Unit:
+    with tokenize.open(filename) as file:
+        return Unit(filename, file.read())

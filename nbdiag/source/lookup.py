@@ -1,0 +1,54 @@
+"""From a code object to the source that it was compiled from."""
+
+from __future__ import annotations
+
+import ast
+from types import CodeType
+
+from nbdiag.source.files import file_unit, file_unit_of, is_library
+from nbdiag.source.nodes import Span, first_line_of, nodes_on, span_of, spans_in
+from nbdiag.source.notebook import current_notebook
+from nbdiag.source.unit import Unit
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+
+def unit_of(code: CodeType, span: Span | None = None) -> Unit | None:
+    """The user's cell or file that holds `code`, or None for library and runtime code."""
+    if is_library(code.co_filename):
+        return None
+    notebook = current_notebook()
+    return (notebook and notebook.unit_of(code, span)) or file_unit_of(code)
+
+
+def unit_named(filename: str) -> Unit | None:
+    if is_library(filename):
+        return None
+    notebook = current_notebook()
+    return (notebook and notebook.unit_named(filename)) or file_unit(filename)
+
+
+def definition_of(code: CodeType) -> tuple[Unit, Definition] | None:
+    """The `def` or `lambda` that `code` was compiled from, if that is certain."""
+    unit = unit_of(code)
+    if unit is None or unit.tree is None:
+        return None
+    candidates = [
+        node
+        for node in nodes_on(unit.tree, code.co_firstlineno)
+        if isinstance(node, Definition) and first_line_of(node) == code.co_firstlineno and _is_signed(node, code)
+    ]
+    if len(candidates) > 1:
+        spans = list(spans_in(code))
+        candidates = [node for node in candidates if isinstance(node, ast.Lambda) and _owns(node, spans)][-1:]
+    return (unit, candidates[0]) if candidates else None
+
+
+def _is_signed(node: Definition, code: CodeType) -> bool:
+    """Whether both have the same name and number of parameters."""
+    positional = len(node.args.posonlyargs) + len(node.args.args)
+    return getattr(node, "name", "<lambda>") == code.co_name and positional == code.co_argcount
+
+
+def _owns(node: ast.Lambda, spans: list[Span]) -> bool:
+    return all(map(span_of(node).holds, spans)) and any(map(span_of(node.body).holds, spans))

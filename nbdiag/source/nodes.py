@@ -1,0 +1,109 @@
+"""Finds syntax nodes by the positions that the compiler leaves in code objects."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from itertools import islice
+from types import CodeType
+from typing import Any, NamedTuple
+
+
+class Span(NamedTuple):
+    """A stretch of source between two (line, byte column) pairs."""
+
+    start: tuple[int, int]
+    end: tuple[int, int]
+
+    def holds(self, other: Span) -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+
+def parent(node: ast.AST) -> ast.AST | None:
+    return getattr(node, "parent", None)
+
+
+def statement_of(node: ast.AST | None) -> ast.stmt | None:
+    """The innermost statement that is or holds `node`."""
+    while node is not None and not isinstance(node, ast.stmt):
+        node = parent(node)
+    return node
+
+
+def link_parents(tree: Any) -> None:
+    tree.parent = None
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        for field in node._fields:
+            value = getattr(node, field, None)
+            for child in value if type(value) is list else (value,):
+                if isinstance(child, ast.AST) and not isinstance(child, _SHARED):
+                    child.parent = node  # type: ignore[attr-defined]
+                    pending.append(child)
+
+
+_SHARED = (ast.expr_context, ast.operator, ast.unaryop, ast.cmpop, ast.boolop)
+"""The parser uses one instance of each of these in every tree."""
+
+
+def span_of(node: Any) -> Span:
+    return Span((node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset))
+
+
+def first_line_of(node: Any) -> int:
+    """The line on which a node starts, counting its decorators as code objects do."""
+    decorators = getattr(node, "decorator_list", None)
+    return decorators[0].lineno if decorators else node.lineno
+
+
+def header_of(node: Any) -> Span | None:
+    """The span of a compound statement without its block, or of any other node. None means its first line."""
+    match node:
+        case ast.If(test=last) | ast.While(test=last) | ast.For(iter=last) | ast.AsyncFor(iter=last):
+            return Span(span_of(node).start, span_of(last).end)
+        case ast.With(items=[*_, item]) | ast.AsyncWith(items=[*_, item]):
+            return Span(span_of(node).start, span_of(item.optional_vars or item.context_expr).end)
+    is_block = isinstance(node, ast.Match) or isinstance(getattr(node, "body", None), list)
+    return None if is_block else span_of(node)
+
+
+def spans_in(code: CodeType, start: int = 0, stop: int | None = None) -> Iterator[Span]:
+    """The spans of the instructions, leaving out those that the compiler made up."""
+    for line, end_line, column, end_column in islice(code.co_positions(), start, stop):
+        if line and end_line and column is not None and end_column:
+            yield Span((line, column), (end_line, end_column))
+
+
+def span_at(code: CodeType, lasti: int) -> Span | None:
+    return next(spans_in(code, lasti // 2, lasti // 2 + 1), None) if lasti >= 0 else None
+
+
+def nodes_on(tree: ast.AST, line: int) -> Iterator[Any]:
+    """The nodes that cover a line, each before its children."""
+    pending: list[Any] = [tree]
+    while pending:
+        node = pending.pop()
+        if hasattr(node, "lineno"):
+            if node.end_lineno < line or first_line_of(node) > line:
+                continue
+            yield node
+        pending.extend(reversed(list(ast.iter_child_nodes(node))))
+
+
+def node_at(tree: ast.AST, span: Span) -> ast.AST | None:
+    """The smallest node that holds the span. Python trims the span of a method call that runs over several lines."""
+    found, bounds = None, None
+    for node in nodes_on(tree, span.start[0]):
+        extent = span_of(node)
+        if extent.holds(span) and (bounds is None or bounds.holds(extent)):
+            found, bounds = node, extent
+    return found
+
+
+def statement_on(tree: ast.AST, line: int) -> ast.stmt | None:
+    """The innermost statement on a line, unless several stand side by side."""
+    statements = [node for node in nodes_on(tree, line) if isinstance(node, ast.stmt)]
+    outer = {statement_of(parent(statement)) for statement in statements}
+    innermost = [statement for statement in statements if statement not in outer]
+    return innermost[0] if len(innermost) == 1 else None

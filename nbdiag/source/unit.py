@@ -1,0 +1,139 @@
+"""One piece of compiled user source, and its text as the editor shows it."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from functools import cached_property
+from typing import Any
+
+from nbdiag.report import Edit, Excerpt, Place
+from nbdiag.source.lines import Row, align, characters, split_lines
+from nbdiag.source.nodes import Span, first_line_of, header_of, link_parents, span_of
+
+MAX_SOURCE = 300_000
+"""The most characters that are parsed. A longer unit has lines but no tree."""
+
+
+def compile_quietly(source: Any, mode: str = "exec", flags: int = 0) -> Any:
+    """Compile without repeating the warnings that the user has already seen. None if that cannot be done."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return compile(source, "<nbdiag>", mode, flags, dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+
+
+class Unit:
+    """A cell, the body of a magic such as `%%time`, or a file.
+
+    `code` is the Python that was compiled, and line numbers are its own until `place` turns them into the editor's.
+    It came from `typed`, at `first_line` or after. A body also knows the unit and line of the magic that ran it.
+    """
+
+    def __init__(
+        self,
+        filename: str,
+        code: str,
+        cell: int | None = None,
+        typed: str | None = None,
+        first_line: int = 1,
+        run_by: tuple[Unit, int] | None = None,
+    ) -> None:
+        self.filename = filename
+        self.code = code
+        self.cell = cell
+        self.typed = code if typed is None else typed
+        self.first_line = first_line
+        self.run_by = run_by
+        self.stopped_on: int | None = None  # the line that raised, or 0 if nothing ran
+
+    def __repr__(self) -> str:
+        return f"<Unit at {self.place(1)}>"
+
+    @cached_property
+    def tree(self) -> ast.Module | None:
+        if not 0 < len(self.code) <= MAX_SOURCE:
+            return None
+        tree = compile_quietly(self.code, flags=ast.PyCF_ONLY_AST)
+        if tree is not None:
+            link_parents(tree)
+        return tree
+
+    @property
+    def failed_at(self) -> int | None:
+        """The line of the top-level statement that raised or was interrupted, or 0 if nothing ran."""
+        if self.stopped_on and self.tree:
+            for statement in self.tree.body:
+                if first_line_of(statement) <= self.stopped_on <= span_of(statement).end[0]:
+                    return statement.lineno
+        return self.stopped_on
+
+    def release(self) -> None:
+        """Free all that can be worked out again."""
+        for name in ("tree", "_lines", "_typed_lines", "_rows"):
+            vars(self).pop(name, None)
+
+    def place(self, lineno: int) -> Place:
+        return Place(self.cell, self._row(lineno).line, self.filename if self.cell is None else None)
+
+    def line(self, lineno: int) -> str:
+        """The editor's text for a line of the code."""
+        line = self._row(lineno).line
+        return self._typed_lines[line - 1].rstrip("\r\n") if 0 < line <= len(self._typed_lines) else ""
+
+    def text(self, node: ast.AST) -> str:
+        (first, start), (last, end) = span_of(node)
+        lines = [line.rstrip("\r\n") for line in self._lines[first - 1 : last]]
+        lines[-1] = lines[-1][: characters(lines[-1], end)]
+        lines[0] = lines[0][characters(lines[0], start) :]
+        return "\n".join(lines)
+
+    def excerpt(self, node: ast.AST) -> Excerpt:
+        header = header_of(node)
+        span = header and self._typed_span(header)
+        if span is None:
+            return Excerpt((self.line(span_of(node).start[0]),))
+        (first, start), (last, end) = span
+        lines = tuple(line.rstrip("\r\n") for line in self._typed_lines[first - 1 : last])
+        return Excerpt(lines, (0, start), (last - first, end))
+
+    def edit(self, node: ast.AST, new: str) -> Edit | None:
+        """The edit that turns exactly this node into `new`, if it stands in a cell."""
+        span = self._typed_span(span_of(node))
+        if span is None or self.cell is None:
+            return None
+        (first, start), (last, end) = span
+        lines = self._typed_lines[first - 1 : last]
+        text = "".join(lines)
+        end += len(text) - len(lines[-1])
+        changed = (text[:start] + new + text[end:]).rstrip("\r\n")
+        if text.find(text[start:end]) < start:
+            indent = len(text) - len(text.lstrip())
+            start, new = indent, text[indent:start] + new
+        return Edit(Place(self.cell, first), text[start:end], new, changed)
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return split_lines(self.code)
+
+    @cached_property
+    def _typed_lines(self) -> list[str]:
+        return self._lines if self.typed is self.code else split_lines(self.typed)
+
+    @cached_property
+    def _rows(self) -> list[Row]:
+        return [] if self.typed is self.code else align(self._lines, self._typed_lines, self.first_line)
+
+    def _row(self, lineno: int) -> Row:
+        return self._rows[min(max(lineno, 1), len(self._rows)) - 1] if self._rows else Row(lineno, 0)
+
+    def _typed_span(self, span: Span) -> Span | None:
+        """The same span in the editor's lines and characters, unless IPython rewrote either end."""
+        ends = []
+        for lineno, column in span:
+            line, shift = self._row(lineno)
+            if shift is None:
+                return None
+            ends.append((line, characters(self._lines[lineno - 1], column) + shift))
+        return Span(*ends)
