@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from os.path import commonprefix
-
 from nbdiag.render.printable import ELLIPSIS, clean, width
 from nbdiag.render.style import Style
 from nbdiag.report import Excerpt
@@ -18,7 +16,7 @@ def excerpt_lines(excerpt: Excerpt, style: Style) -> list[str]:
     """The statement without its common indentation, and with gaps where it is too long."""
     shown = _lines_to_show(excerpt)
     filled = [excerpt.lines[index] for index in shown if excerpt.lines[index].strip()]
-    margin = len(commonprefix([line[: len(line) - len(line.lstrip())] for line in filled]))
+    margin = min((len(line) - len(line.lstrip()) for line in filled), default=0)
 
     output: list[str] = []
     previous = -1

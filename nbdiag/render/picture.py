@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from nbdiag.render import phrases
 from nbdiag.render.markup import BLUE, BLUE_FILL, CAPTION, MONOSPACE, RED, RED_FILL, cell, row, table, tag, text
-from nbdiag.report import LayerPass, Operand
+from nbdiag.report import LayerPass, Operand, Shape
 
 _BOX = "border-radius:4px;text-align:center;white-space:pre"
 _FITTING = f"{_BOX};border:1px solid {BLUE};background-color:{BLUE_FILL};padding:4px 7px"
@@ -60,7 +60,7 @@ def _columns(operands: Sequence[Operand]) -> list[Sequence[int]]:
 
 def _operand_row(operand: Operand, placed: Sequence[int], columns: Sequence[int]) -> str:
     boxes = {column: _axis_box(operand, axis) for axis, column in enumerate(placed)}
-    shapeless = {None: "unknown shape", (): "scalar"}
+    shapeless: dict[Shape | None, str] = {None: "unknown shape", (): "scalar"}
     facts = (shapeless.get(operand.shape), operand.dtype, operand.device)
     return row(
         cell("text-align:right;padding:2px 10px 2px 0", text(phrases.operand_name(operand.source))),

@@ -1,0 +1,93 @@
+import html
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from nbdiag.render.html import check_html, report_html
+from nbdiag.report import Check, Hidden, LayerPass, Operand, Report
+from tests.support.reports import CHECK, MATMUL, filled_with, frame
+
+
+def words(element):
+    return " ".join(element.itertext())
+
+
+def grid(markup):
+    """The text of each cell of the first table."""
+    table = ElementTree.fromstring(markup).find(".//table")
+    return [[words(cell) for cell in row] for row in table]
+
+
+def picture_of(*operands):
+    return grid(report_html(Report("ValueError", "", operands=operands)))
+
+
+def test_axes_line_up_from_the_right_and_a_clash_has_a_mark():
+    assert picture_of(
+        Operand("a", (4, 3), "float32", "observed", clashing=(1,)),
+        Operand("b", (4,), "float32", "observed", clashing=(-1,)),
+    ) == [["a", "4 axis 0", "3 ✗ axis 1", "float32"], ["b", "", "4 ✗ axis 0", "float32"]]
+
+
+def test_an_op_can_line_axes_up_its_own_way():
+    assert picture_of(
+        Operand("a", (2, None), None, "observed", columns=(0, 1)),
+        Operand("b", (4, 5), None, "observed", columns=(1, 2)),
+    ) == [["a", "2 axis 0", "? axis 1", "", ""], ["b", "", "4 axis 0", "5 axis 1", ""]]
+
+
+def test_any_rank_has_a_row():
+    scalar, unknown, deep = picture_of(
+        Operand("s", (), "int64", "observed"),
+        Operand("u", None, None, "inferred"),
+        Operand("d", (1,) * 9, None, "observed"),
+    )
+    assert (scalar[-1], unknown[-1], deep[-2]) == ("scalar, int64", "unknown shape", "1 axis 8")
+
+
+def test_layers_lead_to_the_failing_one():
+    layers = (LayerPass("net[0]", "Flatten()", (8, 12)), LayerPass("net[1]", "Linear(10, 2)", None, failed=True))
+    shown = ElementTree.fromstring(report_html(Report("RuntimeError", "", layers=layers)))
+    assert words(shown) == "net[0] Flatten() (8, 12) → net[1] ✗ Linear(10, 2)"
+
+
+def test_hidden_frames_open_from_a_fold():
+    fold = ElementTree.fromstring(report_html(MATMUL)).find("details")
+    assert words(fold) == "Show 2 library frames numpy/linalg.py:10 in solve ... 1 more frame"
+
+
+def test_no_sentence_of_the_text_is_repeated():
+    shown = html.unescape(report_html(MATMUL))
+    assert not any(sentence in shown for sentence in (MATMUL.headline, MATMUL.requirement, MATMUL.message))
+
+
+def test_there_is_no_html_when_text_says_it_all():
+    assert report_html(Report("KeyError", "'a'", frames=(frame("d['a']"), Hidden(1, ())))) is None
+    assert check_html(Check(True, (), ())) is None
+
+
+def test_a_check_is_a_table_with_its_findings_marked():
+    first, *_, last = grid(check_html(CHECK))
+    assert first == ["<Cell 4>:2", "pred = net(x)", "pred", "(batch=32, 1)", "float32", ""]
+    assert last == ["<Cell 4>:3", "error = pred - y", "error", "(32, 32)", "float32", "⚠ warning"]
+
+
+@pytest.mark.parametrize("text", ["a <b>&amp; 'c' \"d\"", "a\x00\ud800"], ids=["markup", "control codes"])
+def test_the_users_text_stays_text(text):
+    report, check = filled_with(text)
+    for markup in (report_html(report), check_html(check)):
+        shown = ElementTree.fromstring(markup)
+        assert shown.find(".//b") is None
+        assert "".join(filter(str.isprintable, text)) in words(shown)
+
+
+def test_nothing_is_used_that_the_sanitizer_removes():
+    for markup in (report_html(MATMUL), check_html(CHECK)):
+        assert not re.search(r"<style|<svg|var\(|currentcolor", markup, re.IGNORECASE)
+
+
+def test_html_is_bounded():
+    report, check = filled_with("x" * 5000, 2000)
+    assert len(report_html(report)) < 300_000
+    assert len(check_html(check)) < 3_000_000
