@@ -87,9 +87,16 @@ def axis_index(library: ArrayLibrary, x: Spec, axis: object, added: int = 0) -> 
     rank = x.ndim + added or int(library.scalars_have_an_axis)
     if -rank <= axis < rank:
         return axis % rank
+    if rank == 0 and axis in (0, -1):
+        raise Unknowable  # NumPy's `sum` allows it and its `mean` does not
+    raise no_such_axis(x, axis, added)
+
+
+def no_such_axis(x: Spec, axis: int, added: int = 0) -> Violation:
+    rank = x.ndim + added
     needed = (axis + 1 if axis >= 0 else -axis) - added
     choices = {0: "it has no axis to choose", 1: "the only axis is 0"}.get(rank, f"the axes are 0 to {rank - 1}")
-    raise Violation(
+    return Violation(
         "axis",
         f"{has_rank(x)}, so {'a new axis cannot go at' if added else 'it has no axis'} {axis}",
         f"{called('the op')} over axis {axis} needs at least {axes(needed)}, and {choices}",

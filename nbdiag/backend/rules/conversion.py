@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -38,6 +38,11 @@ def range_contents(values: range) -> Contents | None:
     if not values:
         return None
     return Contents(min(values[0], values[-1]), max(values[0], values[-1]), len(values) - (0 in values))
+
+
+def range_of(x: Spec) -> Callable[[], Contents | None]:
+    """The scan of a tensor that repeats the values of `x`."""
+    return lambda: (contents := x.contents) and contents._replace(nonzero=None)
 
 
 class Items:

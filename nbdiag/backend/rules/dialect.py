@@ -16,6 +16,12 @@ from nbdiag.report import Shape
 class ArrayLibrary(Library):
     """The switches default to NumPy's behaviour. The dtype policy defaults to what most libraries agree on."""
 
+    namespace: ClassVar[str | None] = None
+    """The module that has NumPy's functions under NumPy's names, for edits that call one."""
+
+    scalars_change_in_place: ClassVar[bool] = True
+    """Whether `total += x` changes a 0-d `total`, rather than making a new value."""
+
     scalars_have_an_axis: ClassVar[bool] = False
     """Whether a 0-d tensor accepts axis 0 and -1."""
 

@@ -7,18 +7,23 @@ NUMBER_KINDS = ("bool", "int", "float", "complex")
 
 _KIND_OF_STEM = {"uint": "int", "bfloat": "float", "string": "str"}
 
-PREDICATES = frozenset(
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+PREDICATES = words(
     """equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor logical_not
-    isnan isinf isfinite isneginf isposinf signbit isclose any all""".split()
+    isnan isinf isfinite isneginf isposinf signbit isclose any all"""
 )
-FLOATING = frozenset(
+FLOATING = words(
     """divide true_divide sqrt cbrt exp exp2 expm1 log log2 log10 log1p logaddexp logaddexp2 hypot sin cos tan arcsin
     arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh deg2rad rad2deg degrees radians
-    mean median std var norm average quantile inv solve det pinv cholesky qr svd eigh lstsq""".split()
+    mean median std var norm average quantile inv solve det pinv cholesky qr svd eigh lstsq"""
 )
-ACCUMULATING = frozenset({"sum", "prod", "cumsum", "cumprod", "trace"})
-POSITIONAL = frozenset({"argmax", "argmin", "argsort", "count_nonzero", "nonzero"})
-REAL_VALUED = frozenset({"abs", "absolute", "real", "imag", "std", "var", "norm"})
+ACCUMULATING = words("sum prod cumsum cumprod trace")
+POSITIONAL = words("argmax argmin argsort count_nonzero nonzero")
+REAL_VALUED = words("abs absolute real imag std var norm")
 
 
 def kind_of(dtype: str | None) -> str | None:

@@ -1,0 +1,59 @@
+"""Using a tensor as one Python value: in `if`, `float()`, `int()` or `.item()`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from nbdiag.backend.library import Rule
+from nbdiag.backend.naming import counted
+from nbdiag.backend.rules.conversion import as_spec
+from nbdiag.backend.rules.dialect import ArrayLibrary
+from nbdiag.backend.rules.wording import blame
+from nbdiag.backend.values import Spec, Unknown, show
+from nbdiag.backend.violation import Advice, Violation
+
+
+def truth(library: ArrayLibrary, a: Any) -> Unknown:
+    x = as_spec(library, a)
+    if x.size is not None and x.size > 1:
+        raise Violation(
+            "rank",
+            f"{x} has {x.size} values, shape {show(x.shape)}, where one True or False is needed",
+            "`if`, `while`, `and`, `or` and `not` need a single value",
+            blame=[blame(x)],
+            topic="truth",
+            remedies=[
+                Advice(
+                    "to choose element by element use `where`, or `&`, `|` and `~`; "
+                    "to decide once, reduce it to one value first"
+                )
+            ],
+        )
+    return Unknown()
+
+
+def conversion(use: str) -> Rule:
+    """The rule for a conversion to one Python number. `use` names it in a sentence."""
+
+    def rule(library: ArrayLibrary, a: Any) -> Unknown:
+        require_one_element(as_spec(library, a), use)
+        return Unknown()
+
+    return rule
+
+
+def require_one_element(x: Spec, use: str) -> None:
+    if x.size not in (1, None):
+        raise not_one_value(x, use)
+
+
+def not_one_value(x: Spec, use: str) -> Violation:
+    advice = "reduce or index it to one value, or use an array function that works on every element"
+    return Violation(
+        "rank",
+        f"{x} has {counted(x.size, 'value')}, shape {show(x.shape)}, but {use} needs a single number",
+        f"{use} takes shape (), and got {show(x.shape)}",
+        blame=[blame(x)],
+        topic="truth",
+        remedies=[Advice(advice if x.size else f"check why {x} is empty")],
+    )
