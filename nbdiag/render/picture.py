@@ -31,7 +31,7 @@ def layers_picture(all_layers: Sequence[LayerPass]) -> str:
     earlier, layers = phrases.shown_layers(all_layers)
     links = [tag("div", CAPTION, earlier) + _arrow("")] if earlier else []
     for layer in layers:
-        name = text(layer.path, phrases.NAME_LIMIT) + (f" {_CROSS}" if layer.failed else "")
+        name = (f"{_CROSS} " if layer.failed else "") + text(layer.path, phrases.NAME_LIMIT)
         box = tag(
             "div",
             _CLASHING if layer.failed else _FITTING,
@@ -44,7 +44,8 @@ def layers_picture(all_layers: Sequence[LayerPass]) -> str:
 
 
 def _arrow(shape: str) -> str:
-    return tag("div", "padding:0 8px;text-align:center;font-size:11px;line-height:13px", shape, tag("div", "", _ARROW))
+    style = "padding:0 8px;text-align:center;font-size:11px;line-height:14px"
+    return tag("div", style, shape, tag("div", "font-size:18px", _ARROW))
 
 
 def _columns(operands: Sequence[Operand]) -> list[Sequence[int]]:
@@ -74,10 +75,10 @@ def _axis_box(operand: Operand, axis: int) -> str:
     shape = operand.shape or ()
     size = shape[axis]
     clashes = axis in operand.clashing or axis - len(shape) in operand.clashing
-    pixels = 40 + min(round(6 * math.log2(max(size or 1, 1))), 72)
+    pixels = 48 + min(round(6 * math.log2(max(size or 1, 1))), 72)
     return tag(
         "div",
         f"{_CLASHING if clashes else _FITTING};min-width:{pixels}px;display:inline-block",
-        tag("div", "font-size:15px;line-height:18px", phrases.size_text(size), f" {_CROSS}" if clashes else ""),
-        tag("div", f"{CAPTION};font-weight:normal", f"axis {axis}"),
+        tag("div", "font-size:15px;line-height:18px", phrases.size_text(size)),
+        tag("div", CAPTION, f"{_CROSS} axis {axis}" if clashes else f"axis {axis}"),
     )

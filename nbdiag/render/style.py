@@ -10,7 +10,7 @@ from nbdiag.report import Place
 Role = Literal["error", "warning", "note", "help", "place"]
 
 # VS Code keeps only the basic foreground colours.
-_ANSI_COLOURS: dict[Role, int] = {"error": 31, "warning": 35, "note": 36, "help": 32, "place": 32}
+_ANSI_COLOURS: dict[Role, int] = {"error": 31, "warning": 35, "note": 34, "help": 32, "place": 32}
 
 
 class Style(NamedTuple):

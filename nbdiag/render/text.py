@@ -32,7 +32,7 @@ _PYTHON_NOTE = _Room(8, 800)
 
 
 def report_text(report: Report, style: Style) -> str:
-    headline = [style.paint(one_line(report.headline), "error")] if report.headline else []
+    headline = [one_line(report.headline)] if report.headline else []
     return _paragraphs(headline, _trace(report, style), _explanation(report, style), _error(report, style))
 
 

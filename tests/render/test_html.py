@@ -49,7 +49,7 @@ def test_any_rank_has_a_row():
 def test_layers_lead_to_the_failing_one():
     layers = (LayerPass("net[0]", "Flatten()", (8, 12)), LayerPass("net[1]", "Linear(10, 2)", None, failed=True))
     shown = ElementTree.fromstring(report_html(Report("RuntimeError", "", layers=layers)))
-    assert words(shown) == "net[0] Flatten() (8, 12) → net[1] ✗ Linear(10, 2)"
+    assert words(shown) == "net[0] Flatten() (8, 12) → ✗ net[1] Linear(10, 2)"
 
 
 def test_hidden_frames_open_from_a_fold():
