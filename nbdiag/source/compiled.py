@@ -1,7 +1,6 @@
 """Checks that a code object really came from a piece of source, by compiling that source again."""
 
 from __future__ import annotations
-
 import __future__
 
 import ast

@@ -6,10 +6,7 @@ import linecache
 from collections.abc import Iterator
 from typing import Any
 
-from nbdiag.source.unit import Unit
-
-TIMED = "<timed exec>"
-"""The filename of every `%time` body. Its code objects may also say `<timed eval>`."""
+from nbdiag.source.unit import TIMED, Unit
 
 
 def cached_text(filename: str) -> str | None:

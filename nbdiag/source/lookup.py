@@ -40,8 +40,8 @@ def definition_of(code: CodeType) -> tuple[Unit, Definition] | None:
     ]
     if len(candidates) > 1:
         spans = list(spans_in(code))
-        candidates = [node for node in candidates if isinstance(node, ast.Lambda) and _owns(node, spans)][-1:]
-    return (unit, candidates[0]) if candidates else None
+        candidates = [node for node in candidates if _owns(node, spans)]
+    return (unit, candidates[-1]) if candidates else None
 
 
 def _is_signed(node: Definition, code: CodeType) -> bool:
@@ -50,5 +50,8 @@ def _is_signed(node: Definition, code: CodeType) -> bool:
     return getattr(node, "name", "<lambda>") == code.co_name and positional == code.co_argcount
 
 
-def _owns(node: ast.Lambda, spans: list[Span]) -> bool:
+def _owns(node: Definition, spans: list[Span]) -> bool:
+    """Tell apart the lambdas on one line, by where the instructions came from."""
+    if not isinstance(node, ast.Lambda):
+        return False
     return all(map(span_of(node).holds, spans)) and any(map(span_of(node.body).holds, spans))

@@ -11,17 +11,18 @@ from types import CodeType, FrameType, TracebackType
 from typing import Any, ClassVar
 
 from nbdiag.source.compiled import came_from
-from nbdiag.source.earlier import TIMED, could_be_cell, earlier_run, earlier_runs
+from nbdiag.source.earlier import could_be_cell, earlier_run, earlier_runs
 from nbdiag.source.nodes import Span, node_at, span_of
-from nbdiag.source.unit import MAX_SOURCE, Unit
+from nbdiag.source.unit import MAX_SOURCE, TIMED, TIMEIT, Unit
 
 MAX_RUNS = 1000
 MAX_CHARACTERS = 8_000_000
 PARSED_RUNS = 50
 """The number of latest runs that keep their trees from one cell to the next."""
 
-TIMEIT = "<magic-timeit>"
-_MAGIC_FILES = {TIMED: TIMED, "<timed eval>": TIMED, TIMEIT: TIMEIT}
+TOP_LEVEL_NAMES = ("<module>", "<cell line")
+_FILE_OF_MAGIC = {"time": TIMED, "timeit": TIMEIT}
+MAGIC_FILES = {TIMED: TIMED, "<timed eval>": TIMED, TIMEIT: TIMEIT}
 
 
 class Notebook:
@@ -50,11 +51,13 @@ class Notebook:
             return self._add(Unit(filename, code, outer.cell, outer.typed, outer.place(lineno).line + 1, run_by))
         return self._add(Unit(filename, code, None, typed, run_by=run_by))
 
-    def add_timed(self, filename: str, code: str, caller: FrameType) -> Unit | None:
-        """Record the code that `%time` or `%timeit` is about to run, in either form."""
-        self._recover_unseen()
-        run_by = self._running(caller)
-        if run_by is None or code == "pass" or not code.strip():
+    def add_timed(self, code: str, caller: FrameType) -> Unit | None:
+        """Record the code that `caller` is about to run, if that is `%time` or `%timeit` in either form."""
+        filename = _FILE_OF_MAGIC.get(caller.f_code.co_name)
+        if filename is None or code.strip() in ("", "pass"):
+            return None
+        run_by = self.running(caller)
+        if run_by is None:
             return None
         outer, lineno = run_by
         for unit in list(self._runs)[-8:]:
@@ -76,6 +79,11 @@ class Notebook:
         self._was_read = True
         return tuple(self._runs)
 
+    def running(self, caller: FrameType) -> tuple[Unit, int] | None:
+        """The innermost unit on the stack, even if it began before the record did, and the line that it is at."""
+        self._recover_unseen()
+        return self._running(caller)
+
     def unit_named(self, filename: str) -> Unit | None:
         if filename not in self._named and could_be_cell(filename):
             self._recover_unseen()
@@ -84,7 +92,7 @@ class Notebook:
 
     def unit_of(self, code: CodeType, span: Span | None = None) -> Unit | None:
         """All timed bodies share a filename, so tell them apart by their code, or by the span being executed."""
-        shared = _MAGIC_FILES.get(code.co_filename)
+        shared = MAGIC_FILES.get(code.co_filename)
         if shared is None:
             return self.unit_named(code.co_filename)
         for unit in self._latest(shared):
@@ -99,11 +107,10 @@ class Notebook:
         return (unit for unit in reversed(self.runs()) if unit.filename == filename)
 
     def _running(self, caller: FrameType) -> tuple[Unit, int] | None:
-        """The innermost unit on the stack, and the line that it is at."""
         frame: FrameType | None = caller
         while frame is not None:
             filename = frame.f_code.co_filename
-            if (filename in self._named or filename in _MAGIC_FILES) and (unit := self.unit_of(frame.f_code)):
+            if (filename in self._named or filename in MAGIC_FILES) and (unit := self.unit_of(frame.f_code)):
                 return unit, frame.f_lineno
             frame = frame.f_back
         return None
@@ -160,7 +167,7 @@ def history() -> Sequence[Unit]:
 
 def is_top_level(code: CodeType) -> bool:
     is_timeit = code.co_filename == TIMEIT and code.co_name == "inner"
-    return is_timeit or code.co_name.startswith(("<module>", "<cell line"))
+    return is_timeit or code.co_name.startswith(TOP_LEVEL_NAMES)
 
 
 def _top_level_lines(traceback: TracebackType | None) -> dict[str, int]:

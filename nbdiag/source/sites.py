@@ -11,8 +11,8 @@ from typing import Any
 
 from nbdiag.source.lookup import unit_named, unit_of
 from nbdiag.source.nodes import node_at, span_at, statement_on
-from nbdiag.source.notebook import TIMEIT, is_top_level
-from nbdiag.source.unit import Unit
+from nbdiag.source.notebook import TOP_LEVEL_NAMES, is_top_level
+from nbdiag.source.unit import TIMEIT, Unit
 
 
 class Site:
@@ -52,7 +52,7 @@ class Site:
     @cached_property
     def node(self) -> ast.AST | None:
         """The node being executed, or the statement on the line where there are no columns to go by."""
-        tree = self.unit and self.unit.tree
+        tree = self.unit.tree if self.unit else None
         if tree is None:
             return None
         span = self.code and span_at(self.code, self.lasti)
@@ -90,9 +90,9 @@ def site_at(
 ) -> Site | None:
     """A frame of the user's code that a library left out of the traceback."""
     unit = unit_named(filename)
-    if function and function.startswith(("<module>", "<cell line")):
+    if function and function.startswith(TOP_LEVEL_NAMES):
         function = None
-    return unit and Site(unit, line, function, globals, variables=variables)
+    return Site(unit, line, function, globals, variables=variables) if unit else None
 
 
 def _unit_at(code: CodeType, lasti: int) -> Unit | None:

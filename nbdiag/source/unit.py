@@ -14,6 +14,9 @@ from nbdiag.source.nodes import Span, first_line_of, header_of, link_parents, sp
 MAX_SOURCE = 300_000
 """The most characters that are parsed. A longer unit has lines but no tree."""
 
+TIMED, TIMEIT = "<timed exec>", "<magic-timeit>"
+"""The filenames that all `%time` bodies share, and all `%timeit` bodies."""
+
 
 def compile_quietly(source: Any, mode: str = "exec", flags: int = 0) -> Any:
     """Compile without repeating the warnings that the user has already seen. None if that cannot be done."""
@@ -68,6 +71,15 @@ class Unit:
                 if first_line_of(statement) <= self.stopped_on <= span_of(statement).end[0]:
                     return statement.lineno
         return self.stopped_on
+
+    @property
+    def is_timed(self) -> bool:
+        return self.filename in (TIMED, TIMEIT)
+
+    @property
+    def defines_functions(self) -> bool:
+        """A cheap test that errs towards yes."""
+        return "def " in self.code or "lambda" in self.code
 
     def release(self) -> None:
         """Free all that can be worked out again."""
@@ -126,7 +138,7 @@ class Unit:
         return [] if self.typed is self.code else align(self._lines, self._typed_lines, self.first_line)
 
     def _row(self, lineno: int) -> Row:
-        return self._rows[min(max(lineno, 1), len(self._rows)) - 1] if self._rows else Row(lineno, 0)
+        return self._rows[lineno - 1] if 0 < lineno <= len(self._rows) else Row(lineno, 0)
 
     def _typed_span(self, span: Span) -> Span | None:
         """The same span in the editor's lines and characters, unless IPython rewrote either end."""

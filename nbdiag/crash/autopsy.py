@@ -1,0 +1,120 @@
+"""From a dead kernel's journal to a report."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import groupby, takewhile
+from pathlib import PurePath
+
+from nbdiag.crash.dump import Dump, DumpedFrame, parse_dump
+from nbdiag.crash.journal import VERSION
+from nbdiag.report import Excerpt, Frame, Hidden, Place, Report
+from nbdiag.source import Unit
+from nbdiag.source.files import file_unit, is_library
+from nbdiag.source.notebook import MAGIC_FILES, TOP_LEVEL_NAMES
+
+_Stack = list[tuple[DumpedFrame, Unit | None]]
+
+
+def autopsy(journal: str) -> Report | None:
+    """None if the kernel ended between cells without a dump, or the journal cannot be read."""
+    header, *lines = journal.split("\n")
+    if _decoded(header) != {"version": VERSION}:
+        return None
+    units: list[Unit] = []
+    running = None
+    for line in takewhile(lambda line: line.startswith(("[", "null")), lines):
+        match _decoded(line):
+            case [str(filename), int() | None as cell, int(first_line), str(typed), str() | None as code]:
+                units.append(Unit(filename, code or typed, cell, typed, first_line))
+                running = running or units[-1]
+            case _:
+                running = None
+    dump = parse_dump(journal)
+    if dump:
+        return _crashed(dump, units, running)
+    return _vanished(running) if running and running.cell is not None else None
+
+
+def _decoded(line: str) -> object:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _vanished(running: Unit) -> Report:
+    start = next((line.strip() for line in running.typed.splitlines() if line.strip()), "")
+    return Report(
+        ename="",
+        message="",
+        headline=f"The previous kernel died while <Cell {running.cell}> was running",
+        remarks=(f"that cell starts with `{start[:80]}`", "it left no record of the line or of the cause"),
+    )
+
+
+def _crashed(dump: Dump, units: Sequence[Unit], running: Unit | None) -> Report:
+    stack = _from_users_first(dump.crashed, units)
+    frames = tuple(_folded(stack))
+    location = _deepest_place(stack)
+    remarks = []
+    if location:
+        where = f"at {location}"
+        if call := [frame for frame, _ in takewhile(lambda entry: entry[1] is None, reversed(stack))]:
+            inner = f", in {_qualified(call[0])}" if len(call) > 1 else ""
+            remarks.append(f"it died inside the call to {_qualified(call[-1])}{inner}")
+        else:
+            remarks.append("it died in native code that this line called")
+    else:
+        where = f"while <Cell {running.cell}> was running" if running else "between cells"
+        inside = f", in {_qualified(dump.crashed[-1])}" if dump.crashed else ""
+        remarks.append(f"the stack that crashed shows none of your code{inside}")
+        places = (_deepest_place(_from_users_first(thread, units)) for thread in dump.other_threads)
+        remarks += [f"another thread was at {place}" for place in places if place][-1:]
+    if location and running and all(unit is None or unit.cell != running.cell for _, unit in stack):
+        remarks.append(f"<Cell {running.cell}> was running at the time")
+    headline = f"The previous kernel died of {dump.signal} {where}"
+    return Report(dump.signal, dump.description, frames, location, headline=headline, remarks=tuple(remarks))
+
+
+def _from_users_first(frames: Sequence[DumpedFrame], units: Sequence[Unit]) -> _Stack:
+    stack = [(frame, _unit_of(frame, units)) for frame in frames]
+    return stack[next((index for index, (_, unit) in enumerate(stack) if unit), len(stack)) :]
+
+
+def _unit_of(frame: DumpedFrame, units: Sequence[Unit]) -> Unit | None:
+    shared = MAGIC_FILES.get(frame.filename)
+    for unit in reversed(units):
+        could_hold = not shared or frame.function.startswith(("<", "inner")) or f"def {frame.function}" in unit.code
+        if unit.filename == (shared or frame.filename) and could_hold:
+            return unit
+    return None if is_library(frame.filename) else file_unit(frame.filename)
+
+
+def _deepest_place(stack: _Stack) -> Place | None:
+    return next((unit.place(frame.line) for frame, unit in reversed(stack) if unit), None)
+
+
+def _folded(stack: _Stack) -> Iterator[Frame | Hidden]:
+    for unit, group in groupby(stack, lambda entry: entry[1]):
+        frames = [frame for frame, _ in group]
+        if unit is None:
+            packages = (_module(frame.filename).partition(".")[0] for frame in frames)
+            yield Hidden(len(frames), tuple(dict.fromkeys(packages)))
+            continue
+        for frame in frames:
+            function = None if frame.function.startswith(TOP_LEVEL_NAMES) else frame.function
+            yield Frame(unit.place(frame.line), function, Excerpt((unit.line(frame.line),)))
+
+
+def _qualified(frame: DumpedFrame) -> str:
+    return f"`{_module(frame.filename)}.{frame.function}`"
+
+
+def _module(filename: str) -> str:
+    """The dotted name of a library's file: its path below `site-packages` or `python3.x`."""
+    parts = PurePath(filename.removesuffix(".py")).parts
+    below = takewhile(lambda part: not part.endswith("-packages") and not part.startswith("python3"), reversed(parts))
+    names = [name for name in below if name != "__init__"][::-1]
+    return ".".join(names if len(names) < len(parts) - 1 else names[-1:])

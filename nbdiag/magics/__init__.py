@@ -1,0 +1,35 @@
+"""The IPython extension: a list of parts, each a context manager that installs itself and takes itself out."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from typing import Any
+
+from nbdiag.magics.command import nbdiag_magic
+from nbdiag.magics.crashes import crash_journal
+from nbdiag.magics.hook import traceback_hook
+from nbdiag.magics.host import Host
+from nbdiag.magics.recorder import cell_recorder
+from nbdiag.magics.settings import configurable_settings
+
+PARTS = (
+    configurable_settings,
+    cell_recorder,
+    traceback_hook,
+    nbdiag_magic,
+    crash_journal,
+)
+
+
+def load(shell: Any) -> None:
+    unload(shell)
+    host = Host(shell)
+    with ExitStack() as installed:
+        for part in PARTS:
+            installed.enter_context(part(host))
+        shell.meta["nbdiag"] = installed.pop_all()
+
+
+def unload(shell: Any) -> None:
+    if "nbdiag" in shell.meta:
+        shell.meta.pop("nbdiag").close()

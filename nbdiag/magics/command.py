@@ -1,0 +1,72 @@
+"""The `%nbdiag` line magic."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from contextlib import AbstractContextManager
+
+from IPython.core.error import UsageError
+
+from nbdiag.api import last
+from nbdiag.magics.hook import RICH_NOTICE, rich_is_installed
+from nbdiag.magics.host import Host
+from nbdiag.magics.wiring import registered_magic
+
+_USAGE = """\
+%nbdiag full           the stock traceback of the last error
+%nbdiag explain TOPIC  a short broken and mended example
+%%shapecheck [--dry]   list a cell's shapes, or check it without running it
+%config NbDiag         the settings"""
+
+
+def nbdiag_magic(host: Host) -> AbstractContextManager[None]:
+    def nbdiag(line: str) -> None:
+        match line.partition("#")[0].split():
+            case []:
+                print(_status(host))
+            case ["full"]:
+                print(_stock_traceback(host).encode(errors="backslashreplace").decode())
+            case ["explain", *words]:
+                print(_example(" ".join(words)))
+            case _:
+                raise UsageError(f"%nbdiag takes `full`, `explain TOPIC` or nothing, not `{line.strip()}`")
+
+    nbdiag.__doc__ = f"Show whether nbdiag is on, and its settings. Also::\n\n{_USAGE}"
+    return registered_magic(host.shell, "line", "nbdiag", nbdiag)
+
+
+def _status(host: Host) -> str:
+    settings, mode, latest = host.settings, host.shell.InteractiveTB.mode, last()
+    if rich_is_installed(host.shell):
+        state = RICH_NOTICE
+    elif mode != "Context":
+        state = f"nbdiag is loaded, but leaves errors to `%xmode {mode}`; `%xmode Context` brings it back"
+    else:
+        state = "nbdiag is on"
+    values = (f"{name}={getattr(settings, name)!r}" for name in sorted(settings.trait_names(config=True)))
+    lines = [state, f"settings: {', '.join(values)}"]
+    if latest:
+        lines.append(f"last error: {latest.report.ename} at {latest.report.location or 'an unknown place'}")
+    return "\n".join([*lines, "", _USAGE])
+
+
+def _stock_traceback(host: Host) -> str:
+    error = getattr(sys, "last_value", None)
+    if error is None:
+        return "There has been no error yet."
+    if not isinstance(error, BaseExceptionGroup | SyntaxError):
+        formatter = host.shell.InteractiveTB
+        stock = type(formatter).structured_traceback
+        return formatter.stb2text(stock(formatter, type(error), error, sys.last_traceback))
+    return "".join(traceback.format_exception(error)).rstrip()
+
+
+def _example(topic: str) -> str:
+    from nbdiag.diagnose.topics import TOPIC_NAMES, topic_text
+
+    choices = f"The topics are {', '.join(TOPIC_NAMES)}."
+    text = topic_text(topic.lower()) if topic else choices
+    if text is None:
+        raise UsageError(f"There is no topic `{topic}`. {choices}")
+    return text

@@ -1,0 +1,59 @@
+"""The shell that the extension is loaded in, and what its front end can show."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from nbdiag.api import CheckResult, Latest
+from nbdiag.magics.settings import NbDiag
+from nbdiag.report import Check, Report
+from nbdiag.source import Notebook, Unit
+
+if TYPE_CHECKING:
+    from nbdiag.render.style import Style
+
+VSCODE_NOTEBOOK = "__vsc_ipynb_file__"
+
+
+class Host:
+    def __init__(self, shell: Any) -> None:
+        self.shell = shell
+        self.settings = NbDiag(parent=shell)
+        self.notebook = Notebook(shell)
+        self.run_listeners: list[Callable[[Unit], None]] = []
+        """Called with each cell or body that is about to run."""
+
+    @property
+    def is_kernel(self) -> bool:
+        return getattr(self.shell, "kernel", None) is not None
+
+    @property
+    def style(self) -> Style:
+        from nbdiag.render.style import Style
+
+        links = self.settings.links
+        return Style(
+            colour=self.shell.colors.lower() != "nocolor" and not os.environ.get("NO_COLOR"),
+            vscode_links=VSCODE_NOTEBOOK in self.shell.user_ns if links == "auto" else links == "vscode",
+        )
+
+    def show_picture(self, report: Report) -> None:
+        if self.is_kernel and self.settings.picture:
+            from nbdiag.render.html import report_html
+
+            self._publish(report_html(report), "[nbdiag: a picture of the error above]")
+
+    def show_check(self, check: Check) -> None:
+        """Print a check, add its table in a notebook, and make it the one that `nbdiag.last_check` returns."""
+        Latest.check = CheckResult(check)
+        print(Latest.check.text(self.style), flush=True)
+        if self.is_kernel and self.settings.picture:
+            from nbdiag.render.html import check_html
+
+            self._publish(check_html(check), "[nbdiag: a table of the shapes above]")
+
+    def _publish(self, html: str | None, caption: str) -> None:
+        if html:
+            self.shell.display_pub.publish({"text/html": html, "text/plain": caption})
