@@ -10,7 +10,7 @@ from typing import Any
 from nbdiag.backend.naming import counted, name
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.sizes import differ, either
-from nbdiag.backend.rules.wording import blame, item_name
+from nbdiag.backend.rules.wording import blame, given, item_name
 from nbdiag.backend.values import Contents, Series, Spec, Unknowable, Unknown, show
 from nbdiag.backend.violation import Advice, Violation
 from nbdiag.report import Shape
@@ -136,8 +136,11 @@ def _alike(first: object, second: object) -> bool:
 
 
 def _adopted(library: ArrayLibrary, foreign: Spec) -> Spec:
-    original = foreign if foreign.stands_for is None else foreign.stands_for
-    return Spec(foreign.shape, foreign.dtype, library.name, weak=foreign.weak, scan=foreign.scan, stands_for=original)
+    if not library.converts(foreign):
+        raise Unknowable
+    return Spec(
+        foreign.shape, foreign.dtype, library.name, weak=foreign.weak, scan=foreign.scan, stands_for=given(foreign)
+    )
 
 
 def _scalar(library: ArrayLibrary, value: complex) -> Spec:

@@ -56,6 +56,10 @@ class ArrayLibrary(Library):
         device = min(placed, key=lambda operand: operand.shape == ()).device if placed else None
         return Spec(shape, dtype, self.name, device)
 
+    def converts(self, foreign: Spec) -> bool:
+        """Whether the running op treats another library's tensor as one of its own."""
+        return foreign.detail is None
+
     def dtype_named(self, dtype: object) -> str | None:
         """The name of a `dtype` argument."""
         if isinstance(dtype, type):

@@ -16,20 +16,20 @@ from nbdiag.backend.violation import Advice, Violation
 def truth(library: ArrayLibrary, a: Any) -> Unknown:
     x = as_spec(library, a)
     if x.size is not None and x.size > 1:
-        raise Violation(
-            "rank",
-            f"{x} has {x.size} values, shape {show(x.shape)}, where one True or False is needed",
-            "`if`, `while`, `and`, `or` and `not` need a single value",
-            blame=[blame(x)],
-            topic="truth",
-            remedies=[
-                Advice(
-                    "to choose element by element use `where`, or `&`, `|` and `~`; "
-                    "to decide once, reduce it to one value first"
-                )
-            ],
-        )
+        raise ambiguous_truth(x)
     return Unknown()
+
+
+def ambiguous_truth(x: Spec) -> Violation:
+    advice = "to choose element by element use `where`, or `&`, `|` and `~`; to decide once, reduce it to one value"
+    return Violation(
+        "rank",
+        f"{x} has {x.size or 'several'} values, shape {show(x.shape)}, where one True or False is needed",
+        "`if`, `while`, `and`, `or` and `not` need a single value",
+        blame=[blame(x)],
+        topic="truth",
+        remedies=[Advice(advice)],
+    )
 
 
 def conversion(use: str) -> Rule:

@@ -1,0 +1,5 @@
+"""NumPy."""
+
+from nbdiag.backend.libraries.numpy.adapter import NumPy
+
+LIBRARY = NumPy()

@@ -1,0 +1,148 @@
+"""NumPy's names for the shared rules, its dtype policy and its live arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+
+from nbdiag.backend.failure import Failure
+from nbdiag.backend.libraries.numpy import errors, promotion, random
+from nbdiag.backend.libraries.numpy.joiners import Joiner
+from nbdiag.backend.libraries.numpy.subclasses import Subclasses
+from nbdiag.backend.library import Rule
+from nbdiag.backend.model import Model
+from nbdiag.backend.rules import creation, elementwise, permuting, tables
+from nbdiag.backend.rules.arguments import new_shape, unpacked
+from nbdiag.backend.rules.dialect import ArrayLibrary
+from nbdiag.backend.rules.dtypes import words
+from nbdiag.backend.rules.wording import called
+from nbdiag.backend.values import SCAN_LIMIT, Contents, DType, Spec
+from nbdiag.backend.violation import Violation
+from nbdiag.report import Shape
+
+_UFUNCS: dict[str, Rule] = {
+    op: elementwise.elementwise(ufunc.__name__, ufunc.nin)
+    for op, ufunc in vars(np).items()
+    if isinstance(ufunc, np.ufunc) and ufunc.signature is None and ufunc.nout == 1
+}
+
+_CHANGING_METHODS: dict[str, Rule] = {
+    **tables.IN_PLACE_OPERATORS,
+    **dict.fromkeys(("fill", "put"), lambda library, x, *values: replace(x, scan=None)),
+    "resize": lambda library, x, *shape, refcheck=True: x.like(new_shape(unpacked(shape))),
+    "sort": tables.FUNCTIONS["sort"],
+}
+
+_CONVERTING = words(
+    """array asarray asanyarray concatenate stack hstack vstack dstack column_stack c_ dot inner outer vdot einsum
+    zeros_like ones_like expand_dims inv pinv solve lstsq norm cov corrcoef polyfit interp"""
+)
+"""The functions that make an ndarray of another library's tensor, rather than hand the call over to it."""
+
+
+class NumPy(ArrayLibrary):
+    name = namespace = "numpy"
+    precedence = 0
+    scalars_change_in_place = False
+
+    functions: ClassVar[Mapping[str, Mapping[str, Rule]]] = {
+        "numpy": {
+            **tables.FUNCTIONS,
+            **_UFUNCS,
+            "asanyarray": creation.array,
+            "matrix_transpose": permuting.matrix_transpose,
+        },
+        "numpy.fft": tables.FFT,
+        "numpy.linalg": tables.LINALG,
+        "numpy.random": random.FUNCTIONS,
+    }
+    methods: ClassVar[Mapping[str, Rule]] = {**tables.OPERATORS, **tables.METHODS, **_CHANGING_METHODS}
+    properties = tables.PROPERTIES
+    models: ClassVar[Mapping[str, Mapping[str, type[Model]]]] = {
+        "numpy.random": {"Generator": random.Generator, "RandomState": random.RandomState}
+    }
+    spellings: ClassVar[Mapping[str, str]] = {
+        "transpose": "{x}.T",
+        "permute": "{x}.transpose({axes})",
+        "insert_axis": "{x}[{index}]",
+        "drop_axis": "{x}.squeeze({axis})",
+        "flatten_batch": "{x}.reshape(len({x}), -1)",
+        "cast": "{x}.astype({module:numpy}.{dtype})",
+        "cast_bool": "{x}.astype(bool)",
+        "cast_float64": "{x}.astype(float)",
+        "cast_int64": "{x}.astype(int)",
+        "keepdims": "keepdims",
+    }
+
+    def spec(self, value: Any) -> Spec | None:
+        kind = type(value)
+        if kind is np.ndarray or kind is np.memmap or _is_scalar_type(kind):
+            is_scannable = value.dtype.kind in "biu" and 0 < value.size <= SCAN_LIMIT
+            return Spec(value.shape, value.dtype.name, scan=cache(lambda: _contents(value)) if is_scannable else None)
+        if issubclass(kind, np.ndarray):
+            plain = np.ndarray.view(value, np.ndarray)
+            return Spec(plain.shape, plain.dtype.name, Subclasses.name, detail=_NAME_OF_CLASS(kind))
+        return None
+
+    def lift(self, value: Any, read: Callable[[object], Any]) -> Any:
+        if issubclass(type(value), np.dtype):
+            return DType(value.name)
+        if _is_scalar_type(value):
+            return ScalarType(np.dtype(value).name)
+        return next((Joiner(op) for op in ("r_", "c_") if value is vars(np)[op]), None)
+
+    def changes_in_place(self, method: str) -> bool:
+        return method in _CHANGING_METHODS
+
+    def converts(self, foreign: Spec) -> bool:
+        return called("") in _CONVERTING and super().converts(foreign)
+
+    def dtype_named(self, dtype: object) -> str | None:
+        if dtype is object:
+            return "object"
+        if not isinstance(dtype, str) or isinstance(dtype, DType):
+            return super().dtype_named(dtype)
+        if dtype not in np.sctypeDict or dtype.startswith("a"):
+            return None
+        return named.name if (named := np.dtype(dtype)).kind in "biufcO" else None
+
+    def promote(self, operands: Sequence[Spec]) -> str | None:
+        return promotion.promote(operands)
+
+    def result_dtype(self, op: str, operands: Sequence[Spec]) -> str | None:
+        return promotion.result_dtype(op, operands)
+
+    def can_store(self, dtype: str, target: str) -> bool:
+        source, destination = promotion.real_dtype(dtype), promotion.real_dtype(target)
+        return source is None or destination is None or np.can_cast(source, destination, "same_kind")
+
+    def message_shapes(self, message: str) -> Sequence[Shape] | None:
+        return errors.message_shapes(message)
+
+    def explain(self, failure: Failure) -> Violation | None:
+        return errors.explain(failure)
+
+
+class ScalarType(DType):
+    """A class such as `np.float32`, which is a dtype and also converts its argument."""
+
+    __slots__ = ()
+
+    def __call__(self, value: Any = 0) -> Any:
+        return NumPy().apply("array", creation.array, (value, self), {})
+
+
+_SCALAR_TYPES = frozenset(np.dtype(code).type for code in "?" + np.typecodes["AllInteger"] + np.typecodes["AllFloat"])
+_NAME_OF_CLASS = vars(type)["__name__"].__get__
+
+
+def _is_scalar_type(kind: object) -> bool:
+    return type(kind) is type and kind in _SCALAR_TYPES
+
+
+def _contents(values: Any) -> Contents:
+    return Contents(int(values.min()), int(values.max()), int(np.count_nonzero(values)))

@@ -1,0 +1,178 @@
+"""Causes that depend on values or on the machine, so that only the real error can show them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+from nbdiag.backend.failure import Failure
+from nbdiag.backend.rules.arguments import no_such_axis, not_an_integer
+from nbdiag.backend.rules.broadcasting import clashing_axis, merged
+from nbdiag.backend.rules.dtypes import described, kind_of
+from nbdiag.backend.rules.indexing import out_of_range
+from nbdiag.backend.rules.scalars import ambiguous_truth, not_one_value
+from nbdiag.backend.rules.wording import blame
+from nbdiag.backend.values import Contents, Spec, show
+from nbdiag.backend.violation import Advice, Blame, Rewrite, Violation
+from nbdiag.report import Shape
+
+_SHAPE = r"\((?:\d+,? ?)*\)"
+
+
+def _parsed(shape: str) -> Shape:
+    return tuple(map(int, re.findall(r"\d+", shape)))
+
+
+def message_shapes(message: str) -> Sequence[Shape] | None:
+    found = re.match(rf"operands could not be broadcast together with shapes ((?:{_SHAPE} ?)+)$", message) or re.match(
+        rf"shapes ({_SHAPE} and {_SHAPE}) not aligned", message
+    )
+    return [_parsed(shape) for shape in re.findall(_SHAPE, found[1])] if found else None
+
+
+def explain(failure: Failure) -> Violation | None:
+    for pattern, explainer in _EXPLAINERS:
+        if (found := re.search(pattern, failure.message)) and (failure.violation is None or explainer is _memory):
+            return explainer(failure, found)
+    return None
+
+
+def _only(failure: Failure, test: Callable[[Spec], bool]) -> Spec | None:
+    """The one tensor that passes the test, if there is just one."""
+    passing = [tensor for tensor in failure.tensors if test(tensor)]
+    return passing[0] if len(passing) == 1 else None
+
+
+def _memory(failure: Failure, found: re.Match[str]) -> Violation:
+    amount, shape, dtype = found[1], _parsed(found[2]), found[3]
+    requirement = f"that takes {amount} as {dtype}, more memory than could be had"
+    advice = Advice("work in batches, or use a sparse matrix or a smaller dtype")
+    if len(failure.tensors) == 2 and None not in (tensor.shape for tensor in failure.tensors):
+        low, high = sorted(failure.tensors, key=lambda tensor: tensor.ndim)
+        is_outer = clashing_axis(low.dims, high.dims) is None and merged([low.dims, high.dims]) == shape
+        if is_outer and shape not in (low.shape, high.shape):
+            is_column = high.dims == (*low.dims, 1)
+            return Violation(
+                "memory",
+                f"{high} {show(high.shape)} and {low} {show(low.shape)} broadcast to {show(shape)}",
+                requirement,
+                blame=[blame(high), blame(low)],
+                topic="memory",
+                remedies=[
+                    Rewrite("pair the values one to one", high, "{x}[..., 0]"),
+                    Advice(f"to pair the values one to one, drop the last axis of {high}"),
+                ]
+                if is_column
+                else [advice],
+            )
+    return Violation(
+        "memory",
+        f"`{(failure.op or 'this line').strip('_')}` asks for an array of shape {show(shape)}",
+        requirement,
+        blame=[blame(tensor) for tensor in failure.tensors],
+        topic="memory",
+        remedies=[advice],
+    )
+
+
+def _objects(failure: Failure, found: re.Match[str]) -> Violation | None:
+    if (x := _only(failure, lambda tensor: tensor.dtype == "object")) is None:
+        return None
+    return Violation(
+        "dtype",
+        f"{x} has dtype object, but {failure.op or found[2]} needs a numeric dtype",
+        f"on an object array NumPy calls each element's own `{found[2]}` method, and {found[1]} has none",
+        blame=[blame(x, wants="float64")],
+        topic="dtype",
+        remedies=[Advice("cast it to float; a table with a column of text gives object arrays")],
+    )
+
+
+def _mixed_objects(failure: Failure, found: re.Match[str]) -> Violation | None:
+    if (x := _only(failure, lambda tensor: tensor.dtype == "object")) is None:
+        return None
+    return Violation(
+        "dtype",
+        f"{x} has dtype object, and holds values that are not numbers",
+        "arithmetic needs a number in every element",
+        blame=[blame(x)],
+        topic="dtype",
+        remedies=[Advice("leave out or encode the text and the missing values, then cast to float")],
+    )
+
+
+def _text(failure: Failure, found: re.Match[str]) -> Violation | None:
+    if (x := _only(failure, lambda tensor: kind_of(tensor.dtype) in ("str", "bytes", "object"))) is None:
+        return None
+    return Violation(
+        "dtype",
+        f"{x} is {described(x.dtype)}, and holds text that is not a number",
+        "a cast to a numeric dtype needs every element to read as a number",
+        blame=[blame(x)],
+        topic="dtype",
+        remedies=[Advice("leave out headers, blanks and columns of names, or encode them first")],
+    )
+
+
+def _axis(failure: Failure, found: re.Match[str]) -> Violation | None:
+    axis, rank = int(found[1]), int(found[2])
+    is_passed = any(type(value) is int and value == axis for value in (*failure.args, *failure.kwargs.values()))
+    x = _only(failure, lambda tensor: tensor.shape is not None and tensor.ndim == rank)
+    return no_such_axis(x, axis) if x is not None and is_passed else None
+
+
+def _index(failure: Failure, found: re.Match[str]) -> Violation | None:
+    """An index whose values could not be scanned, because it is a temporary or too large."""
+    if failure.op not in ("__getitem__", "__setitem__"):
+        return None
+    worst, axis, size = map(int, found.groups())
+    x, index = failure.args[:2]
+    if not isinstance(x, Spec) or x.shape is None or x.shape[axis : axis + 1] not in ((size,), (None,)):
+        return None
+    entries = [each for each in (index if isinstance(index, tuple) else [index]) if each is not None]
+    if any(entry is ... or (isinstance(entry, Spec) and entry.dtype == "bool") for entry in entries):
+        return None
+    if axis >= len(entries) or isinstance(entry := entries[axis], slice):
+        return None
+    sized = Spec((*x.shape[:axis], size, *x.shape[axis + 1 :]), x.dtype, stands_for=x)
+    positions = entry if isinstance(entry, Spec) else Spec(None, None, stands_for=entry)
+    return out_of_range(sized, axis, positions, Contents(worst, worst))
+
+
+def _truth(failure: Failure, found: re.Match[str]) -> Violation | None:
+    x = _only(failure, lambda tensor: tensor.shape is not None and tensor.size != 1)
+    return ambiguous_truth(x) if x is not None and failure.op == "__bool__" else None
+
+
+def _scalar(failure: Failure, found: re.Match[str]) -> Violation | None:
+    x = _only(failure, lambda tensor: tensor.shape != ())
+    if x is None or x.size is None or failure.op is None:
+        return None
+    if failure.op == "__getitem__" and isinstance(failure.args[0], (list, tuple)):
+        violation = not_one_value(x, "a list's index")
+        violation.blame.append(Blame(failure.args[0]))
+        violation.remedies = [
+            Rewrite("make the list an array", failure.args[0], "{module:numpy}.array({x})"),
+            Advice("only an array can be indexed by an array"),
+        ]
+        return violation
+    return not_one_value(x, "a number format" if "format" in found[0] else f"`{failure.op.strip('_')}`")
+
+
+def _float_as_integer(failure: Failure, found: re.Match[str]) -> Violation | None:
+    x = _only(failure, lambda tensor: tensor.shape == () and tensor.dtype == found[1])
+    return None if x is None else not_an_integer(x, "a count or an index")
+
+
+_EXPLAINERS: Sequence[tuple[str, Callable[[Failure, re.Match[str]], Violation | None]]] = (
+    (rf"^Unable to allocate ([\d.]+ \w+) for an array with shape ({_SHAPE}) and data type (\S+)", _memory),
+    (r"^loop of ufunc does not support argument \d+ of type (\S+) which has no callable (\w+) method", _objects),
+    (r"^'(\w+)' object has no attribute '(sqrt|exp|log\w*|(?:arc)?(?:sin|cos|tan)h?|arctan2|rint)'$", _objects),
+    (r"^(unsupported operand type.*'(str|NoneType)'|can't multiply sequence|can only concatenate str)", _mixed_objects),
+    (r"^(could not convert string to float|invalid literal for int)", _text),
+    (r"^axis (-?\d+) is out of bounds for array of dimension (\d+)", _axis),
+    (r"^index (-?\d+) is out of bounds for axis (\d+) with size (\d+)", _index),
+    (r"^The truth value of an array with more than one element", _truth),
+    (r"^only (\S+|integer scalar) arrays can be converted to|format string passed to numpy\.ndarray", _scalar),
+    (r"^'numpy\.(float\d+)' object cannot be interpreted as an integer", _float_as_integer),
+)
