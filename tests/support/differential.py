@@ -18,7 +18,7 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from nbdiag.backend.values import Contents, Spec, Unknowable, Unknown
@@ -35,7 +35,13 @@ scalars = st.sampled_from([2, 0.5, True, 1j])
 def examples(*strategies, count=60, **named):
     """`given`, with the same examples on every run."""
     seeded = settings(
-        max_examples=count, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+        max_examples=count,
+        phases=[Phase.generate, Phase.shrink],
+        report_multiple_bugs=False,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
     )
     return lambda test: seeded(given(*strategies, **named)(test))
 
@@ -110,7 +116,7 @@ class Comparison:
         specs = _mapped(call, np.ndarray, lambda value: self.library.spec(self._tensor(value)))
         verdict = self._verdict(op, rule, specs)
         self._require_sound(verdict, truth, specs)
-        self._require_complete(verdict, truth)
+        self._require_complete(verdict, truth, specs)
         for blurred in _blurred(specs):
             self._require_sound(self._verdict(op, rule, blurred), truth, blurred)
         return verdict
@@ -129,8 +135,8 @@ class Comparison:
     def _require_sound(self, verdict, truth, call):
         if isinstance(verdict, Violation):
             assert isinstance(truth, Exception), f"false alarm on {call}: {verdict}"
-            assert verdict.topic and any(isinstance(remedy, Advice) for remedy in verdict.remedies)
-            assert not re.search(r"(has|needs|is) None(?!,)", f"{verdict.headline} {verdict.requirement}")
+            assert verdict.topic and any(isinstance(remedy, Advice) for remedy in verdict.remedies), verdict
+            assert not re.search(r"(has|needs|is) None(?!,)", f"{verdict} {verdict.requirement}"), verdict
         elif verdict is not None and not isinstance(truth, Exception):
             self._require_true(verdict, truth, call)
 
@@ -139,7 +145,9 @@ class Comparison:
             for part, real_part in zip(result, truth, strict=True):
                 self._require_true(part, real_part, call)
         elif isinstance(result, Spec):
-            real = self.library.spec(truth) or self.library.spec(self.convert(np.asarray(truth)))
+            real = self.library.spec(truth)
+            if real is None:
+                real = self.library.spec(self.convert(np.asarray(truth)))
             assert result.library == real.library
             assert result.dtype in (None, real.dtype), f"{result.dtype} for {real.dtype} on {call}"
             if result.shape is not None:
@@ -153,15 +161,15 @@ class Comparison:
         elif not isinstance(result, Unknown):
             assert result == truth
 
-    def _require_complete(self, verdict, truth):
+    def _require_complete(self, verdict, truth, call):
         if verdict is None:
-            assert self.vague, f"unknown, where the library gives {truth!r}"
+            assert self.vague, f"unknown, where the library gives {truth!r} on {call}"
         elif isinstance(truth, Exception):
-            assert self.lenient or isinstance(verdict, Violation), f"missed {truth!r}"
+            assert self.lenient or isinstance(verdict, Violation), f"missed {truth!r} on {call}"
         else:
             for result in _found(verdict, Spec):
-                assert self.vague or result.size is not None, f"{result.shape} is not fully known"
-                assert result.dtype or not self.typed, "the dtype is not known"
+                assert self.vague or result.size is not None, f"{result.shape} is not fully known on {call}"
+                assert result.dtype or not self.typed, f"the dtype is not known on {call}"
 
 
 def _mapped(value, kind, change):
