@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from nbdiag.render import phrases
-from nbdiag.render.markup import BLUE_FILL, GREY, MONOSPACE, NO_FILL, RED_FILL, cell, output, row, table, tag, text
-from nbdiag.render.picture import layers_picture, operands_picture
+from nbdiag.render.markup import GREY, MONOSPACE, NO_FILL, RED_FILL, cell, output, row, table, tag, text
+from nbdiag.render.picture import layers_picture, operands_picture, shape_strip
 from nbdiag.render.printable import ELLIPSIS, elide
 from nbdiag.report import Check, Hidden, Report, Severity
 
-MAX_UNFOLDED_FRAMES = 60
+MAX_FOLDED_FRAMES = 60
+MAX_UNFOLDED_ROWS = 16
 MAX_PICTURES = 4
 _MARKS: dict[Severity, str] = {"note": "&#9432; note", "warning": "&#9888; warning", "error": "&#10007; error"}
 
@@ -18,7 +19,7 @@ _MARKS: dict[Severity, str] = {"note": "&#9432; note", "warning": "&#9888; warni
 def report_html(report: Report) -> str | None:
     """None if there is nothing that the text does not show."""
     hidden = [frame for frame in report.frames if isinstance(frame, Hidden)]
-    parts = (layers_picture(report.layers), operands_picture(report.operands), _fold(hidden))
+    parts = (layers_picture(report.layers), operands_picture(report.operands), _hidden_frames(hidden))
     return output(*parts) if any(parts) else None
 
 
@@ -32,7 +33,7 @@ def check_html(check: Check) -> str | None:
     return output(*parts) if any(parts) else None
 
 
-def _fold(runs: Sequence[Hidden]) -> str:
+def _hidden_frames(runs: Sequence[Hidden]) -> str:
     if not any(run.frames for run in runs):
         return ""
     lines: list[str] = []
@@ -40,12 +41,9 @@ def _fold(runs: Sequence[Hidden]) -> str:
         lines += run.frames
         if run.total > len(run.frames):
             lines.append(f"{ELLIPSIS} {phrases.counted(run.total - len(run.frames), 'more frame')}")
-    shown = elide(lines, MAX_UNFOLDED_FRAMES // 2, MAX_UNFOLDED_FRAMES // 2, lambda _: ELLIPSIS)
-    title = f"Show {phrases.counted(sum(run.total for run in runs), 'library frame')}"
-    return tag(
-        "details",
-        "margin:6px 0",
-        tag("summary", "cursor:pointer;font-size:12px;opacity:0.75", title),
+    shown = elide(lines, MAX_FOLDED_FRAMES // 2, MAX_FOLDED_FRAMES // 2, lambda _: ELLIPSIS)
+    return _fold(
+        f"Show {phrases.counted(sum(run.total for run in runs), 'library frame')}",
         tag(
             "div",
             f"{MONOSPACE};font-size:12px;border-left:2px solid {GREY};padding-left:10px;margin:4px",
@@ -57,17 +55,27 @@ def _fold(runs: Sequence[Hidden]) -> str:
 def _listing(check: Check) -> str:
     mildest_first = sorted(check.findings, key=lambda finding: list(_MARKS).index(finding.severity))
     worst = {finding.place: finding.severity for finding in mildest_first}
-    rows = []
-    for listed in phrases.listing_rows(check.lines):
-        severity = worst.get(listed.place) if listed.place else None
-        shape = tag("span", f"background-color:{BLUE_FILL};border-radius:4px;padding:1px 5px", text(listed.shape))
-        cells = (
-            cell("padding:2px 8px;opacity:0.75", text(str(listed.place or ""))),
-            cell(f"padding:2px 8px 2px {8 + 16 * listed.depth}px", text(listed.source)),
-            cell("padding:2px 0 2px 16px;text-align:right", text(listed.name)),
-            cell("padding:2px 8px", shape if listed.shape else ""),
-            cell("padding:2px 8px;opacity:0.75", text(listed.dtype)),
-            cell("padding:2px 8px;font-weight:bold", _MARKS[severity] if severity else ""),
-        )
-        rows.append(row(*cells, fill=RED_FILL if severity in ("error", "warning") else NO_FILL))
+    rows = [
+        _listing_row(listed, worst.get(listed.place) if listed.place else None)
+        for listed in phrases.listing_rows(check.lines)
+    ]
+    if len(rows) > MAX_UNFOLDED_ROWS:
+        return _fold("Show the shapes as a table", table(*rows))
     return table(*rows) if rows else ""
+
+
+def _listing_row(listed: phrases.ListingRow, severity: Severity | None) -> str:
+    value = listed.value
+    return row(
+        cell("padding:2px 8px;opacity:0.75", text(str(listed.place or ""))),
+        cell(f"padding:2px 8px 2px {8 + 16 * listed.depth}px", text(listed.source)),
+        cell("padding:2px 0 2px 16px", text(value.source) if value else ""),
+        cell("padding:2px 8px", shape_strip(value) if value else ""),
+        cell("padding:2px 8px;opacity:0.75", text(value.dtype or "") if value else ""),
+        cell("padding:2px 8px;font-weight:bold", _MARKS[severity] if severity else ""),
+        fill=RED_FILL if severity in ("error", "warning") else NO_FILL,
+    )
+
+
+def _fold(title: str, content: str) -> str:
+    return tag("details", "margin:6px 0", tag("summary", "cursor:pointer;font-size:12px;opacity:0.75", title), content)

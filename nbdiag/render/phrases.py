@@ -8,7 +8,7 @@ from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from nbdiag.render.printable import ELLIPSIS, elide, one_line
-from nbdiag.report import Hidden, LayerPass, ListedLine, Operand, Place, Shape
+from nbdiag.report import Hidden, LayerPass, ListedLine, Operand, Place, Produced, Shape
 
 MAX_OPERANDS = 8
 MAX_LAYERS = 6
@@ -25,9 +25,7 @@ class ListingRow(NamedTuple):
     place: Place | None
     depth: int
     source: str
-    name: str = ""
-    shape: str = ""
-    dtype: str = ""
+    value: Produced | None = None
 
 
 def counted(total: int, noun: str) -> str:
@@ -42,15 +40,20 @@ def size_text(size: int | None) -> str:
     return "?" if size is None else str(size)
 
 
-def shape_text(shape: Shape | None, labels: Sequence[str | None] = ()) -> str:
-    """A shape as Python prints a tuple, with any axis labels: `(batch=32, 10)`."""
-    if shape is None:
-        return "unknown"
+def axis_texts(shape: Shape, labels: Sequence[str | None]) -> list[str]:
+    """Each size, after its label if it has one: `batch=32`."""
     sizes = [
         f"{one_line(label, NAME_LIMIT)}={size_text(size)}" if label else size_text(size)
         for size, label in zip_longest(shape, labels[: len(shape)])
     ]
-    return f"({', '.join(elide(sizes, MAX_RANK - 1, 0, lambda _: ELLIPSIS))}{',' if len(sizes) == 1 else ''})"
+    return elide(sizes, MAX_RANK - 1, 0, lambda _: ELLIPSIS)
+
+
+def shape_text(shape: Shape | None, labels: Sequence[str | None] = ()) -> str:
+    """A shape as Python prints a tuple."""
+    if shape is None:
+        return "unknown"
+    return f"({', '.join(axis_texts(shape, labels))}{',' if len(shape) == 1 else ''})"
 
 
 def operand_name(source: str) -> str:
@@ -93,8 +96,7 @@ def listing_rows(lines: Sequence[ListedLine]) -> Iterator[ListingRow]:
             yield row
         for value in line.values[:MAX_VALUES_PER_LINE]:
             name = "" if value.source == line.source else one_line(value.source, 24)
-            shape, dtype = shape_text(value.shape, value.labels), one_line(value.dtype or "", NAME_LIMIT)
-            yield row._replace(name=name, shape=shape, dtype=dtype)
+            yield row._replace(value=value._replace(source=name, dtype=one_line(value.dtype or "", NAME_LIMIT)))
             row = ListingRow(None, depth, "")
         if (extra := len(line.values) - MAX_VALUES_PER_LINE) > 0:
             yield ListingRow(None, depth, f"{ELLIPSIS} {counted(extra, 'more value')}")

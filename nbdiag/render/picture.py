@@ -7,13 +7,14 @@ from collections.abc import Sequence
 
 from nbdiag.render import phrases
 from nbdiag.render.markup import BLUE, BLUE_FILL, CAPTION, MONOSPACE, RED, RED_FILL, cell, row, table, tag, text
-from nbdiag.report import LayerPass, Operand, Shape
+from nbdiag.report import LayerPass, Operand, Produced, Shape
 
 _BOX = "border-radius:4px;text-align:center;white-space:pre"
 _FITTING = f"{_BOX};border:1px solid {BLUE};background-color:{BLUE_FILL};padding:4px 7px"
 _CLASHING = f"{_BOX};border:2px dashed {RED};background-color:{RED_FILL};padding:3px 6px;font-weight:bold"
 _CROSS = "&#10007;"
 _ARROW = "&#8594;"
+_WITHOUT_AXES: dict[Shape | None, str] = {None: "unknown shape", (): "scalar"}
 
 
 def operands_picture(all_operands: Sequence[Operand]) -> str:
@@ -43,6 +44,13 @@ def layers_picture(all_layers: Sequence[LayerPass]) -> str:
     return tag("div", f"display:flex;flex-wrap:wrap;align-items:center;margin:6px 0;{MONOSPACE}", *chain)
 
 
+def shape_strip(value: Produced) -> str:
+    """A row of small boxes that ends at the right, where broadcasting lines axes up."""
+    style = f"{_FITTING};padding:0 6px;margin-left:3px;min-width:24px"
+    boxes = [tag("div", style, text(axis)) for axis in phrases.axis_texts(value.shape or (), value.labels)]
+    return tag("div", "display:flex;justify-content:flex-end", *(boxes or [_WITHOUT_AXES[value.shape]]))
+
+
 def _arrow(shape: str) -> str:
     style = "padding:0 8px;text-align:center;font-size:11px;line-height:14px"
     return tag("div", style, shape, tag("div", "font-size:18px", _ARROW))
@@ -61,8 +69,7 @@ def _columns(operands: Sequence[Operand]) -> list[Sequence[int]]:
 
 def _operand_row(operand: Operand, placed: Sequence[int], columns: Sequence[int]) -> str:
     boxes = {column: _axis_box(operand, axis) for axis, column in enumerate(placed)}
-    shapeless: dict[Shape | None, str] = {None: "unknown shape", (): "scalar"}
-    facts = (shapeless.get(operand.shape), operand.dtype, operand.device)
+    facts = (_WITHOUT_AXES.get(operand.shape), operand.dtype, operand.device)
     return row(
         cell("text-align:right;padding:2px 10px 2px 0", text(phrases.operand_name(operand.source))),
         *(cell("padding:2px", boxes.get(column, "")) for column in columns),

@@ -177,8 +177,10 @@ def _capped(message: str, room: _Room) -> str:
 def _listing(check: Check) -> list[str]:
     rows = []
     for row in phrases.listing_rows(check.lines):
-        start = (one_line(str(row.place or "")), "  " * row.depth + row.source)
-        rows.append((*start, row.name, row.shape, row.dtype) if row.shape else start)
+        cells = [one_line(str(row.place or "")), "  " * row.depth + row.source]
+        if value := row.value:
+            cells += [value.source, shape_text(value.shape, value.labels), value.dtype or ""]
+        rows.append(cells)
     return align(rows)
 
 

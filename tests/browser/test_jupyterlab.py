@@ -15,7 +15,7 @@ CELLS = (
     "%load_ext nbdiag\nimport numpy as np\nweights = {'<b>$w$</b>': np.ones((6, 5))}",
     "x = np.ones((4, 3))\nx @ weights['<b>$w$</b>']",
     "np.linalg.inv(x)",
-    "%%shapecheck\ny = x.T @ x",
+    "%%shapecheck\ny = x.T",
 )
 
 # The lowest WCAG contrast of any text in an element, against the page and the translucent fills above it.
@@ -86,7 +86,8 @@ def test_hidden_frames_open_from_a_fold(cells):
 
 
 def test_shapecheck_has_a_table(cells):
-    expect(cells.nth(3).locator(".nbdiag tr", has_text="y = x.T @ x")).to_contain_text("(3, 3)")
+    row = cells.nth(3).locator(".nbdiag tr", has_text="y = x.T")
+    expect(row.locator("td > div > div")).to_have_text(["3", "4"])
 
 
 @pytest.mark.parametrize("theme", ["Dark", "Light"])
