@@ -75,6 +75,7 @@ def new_shape(shape: Any) -> Shape:
                 f"{name(shape, 'the shape')} asks for an axis of size {size}",
                 f"{called('a new array')} needs sizes of 0 or more, and got {show(sizes)}",
                 blame=[Blame(shape)],
+                topic="reshape",
                 remedies=[Advice("check the subtraction that gives this size")],
             )
     return sizes

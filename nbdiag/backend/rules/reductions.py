@@ -132,7 +132,7 @@ def average(library: ArrayLibrary, a: Any, axis: Any = None, weights: Any = None
 def _unfit_weights(x: Spec, w: Spec, needed: Shape, axis: Any) -> Violation:
     are_vectors = w.ndim == len(needed) == 1
     where = "" if axis is None else f" along axis {axis}"
-    has = counted(w.dims[0], "weight") if w.ndim == 1 else f"shape {show(w.shape)}"
+    has = counted(w.dims[0], "weight") if w.ndim == 1 and w.size else f"shape {show(w.shape)}"
     return Violation(
         "shape",
         f"{w} has {has}, but {x} has shape {show(x.shape)}",

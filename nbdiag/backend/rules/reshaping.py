@@ -86,7 +86,7 @@ def _miscounted(x: Spec, written: Any, target: Shape) -> Violation:
 
 
 def _spelled_product(shape: Shape) -> str:
-    return f"{' x '.join(map(str, shape))} = {product(shape)}" if len(shape) > 1 else show(shape)
+    return f"{' x '.join(map(str, shape))} = {product(shape)}" if len(shape) > 1 and None not in shape else show(shape)
 
 
 def _ratio(count: int, room: int) -> str:
@@ -105,10 +105,10 @@ def _culprit(shape: Shape, target: Shape) -> tuple[int, int | None] | None:
 
 def _open_sizes(shape: Shape, written: Any, target: Shape) -> list[Remedy]:
     """Edits that write -1 for one size, where it would stand for whole axes at the same end and so scramble nothing."""
-    if None in target or -1 in target or isinstance(written, Spec):
+    if len(target) < 2 or None in target or -1 in target or isinstance(written, Spec):
         return []
-    first_fits = len(target) > 1 and any(product(shape[cut:]) == product(target[1:]) for cut in range(1, len(shape)))
-    last_fits = len(target) > 1 and any(product(shape[:cut]) == product(target[:-1]) for cut in range(1, len(shape)))
+    first_fits = any(product(shape[cut:]) == product(target[1:]) for cut in range(1, len(shape)))
+    last_fits = any(product(shape[:cut]) == product(target[:-1]) for cut in range(1, len(shape)))
     rest = product(target[1:])
     is_flat_batch = len(shape) == 1 and bool(rest) and (shape[0] or 0) % (rest or 1) == 0
     ends = [end for end, fits in ((0, first_fits or is_flat_batch), (-1, last_fits)) if fits]
