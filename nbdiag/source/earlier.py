@@ -6,35 +6,37 @@ import linecache
 from collections.abc import Iterator
 from typing import Any
 
+from nbdiag.source.lines import split_lines
 from nbdiag.source.unit import TIMED, Unit
 
 
-def cached_text(filename: str) -> str | None:
-    """What IPython compiled under a filename, in the form that `_comparable` gives."""
-    entry: Any = linecache.cache.get(filename, ())
-    return _comparable("".join(entry[2])) if len(entry) == 4 else None
+class Inputs:
+    """A copy of the end of a shell's input history, which `%reset` may empty at any time."""
 
+    def __init__(self, shell: Any, limit: int) -> None:
+        history = shell.history_manager
+        self._compiler = shell.compile
+        self._code = history.input_hist_parsed[1:][-limit:]
+        self._typed = history.input_hist_raw[1:][-limit:]
+        was_reset = shell.execution_count > len(history.input_hist_raw)
+        self._last_number = shell.execution_count if was_reset else len(history.input_hist_raw) - 1
 
-def earlier_runs(shell: Any, indexes: range) -> Iterator[Unit]:
-    """The runs at these places in the input history."""
-    filenames = {cached_text(name): name for name in list(linecache.cache) if could_be_cell(name)}
-    inputs = shell.history_manager
-    for index in indexes:
-        if index < len(inputs.input_hist_raw):
-            code, typed = inputs.input_hist_parsed[index], inputs.input_hist_raw[index]
-            cell = Unit(filenames.get(_comparable(code), ""), code, _number(shell, index), typed)
+    def units(self) -> Iterator[Unit]:
+        filenames = {_cached_text(name): name for name in list(linecache.cache) if could_be_cell(name)}
+        for index, code in enumerate(self._code):
+            cell = self._unit(index, filenames.get(_comparable(code), ""))
             yield cell
-            yield from _bodies(cell, filenames)
+            yield from _body_of(cell, filenames)
 
+    def latest_named(self, filename: str) -> Unit | None:
+        text = _cached_text(filename)
+        matches = (index for index in reversed(range(len(self._code))) if _comparable(self._code[index]) == text)
+        return next((self._unit(index, filename) for index in matches), None)
 
-def earlier_run(shell: Any, filename: str) -> Unit | None:
-    """The latest run in the input history that was compiled under a filename."""
-    text, inputs = cached_text(filename), shell.history_manager
-    for index in reversed(range(len(inputs.input_hist_parsed) if text else 0)):
-        code = inputs.input_hist_parsed[index]
-        if _comparable(code) == text:
-            return Unit(filename, code, _number(shell, index), inputs.input_hist_raw[index])
-    return None
+    def _unit(self, index: int, filename: str) -> Unit:
+        counted = self._last_number - (len(self._code) - 1 - index)
+        number = getattr(self._compiler, "_filename_map", {}).get(filename, counted)  # IPython 7 has no such map
+        return Unit(filename, self._code[index], number, self._typed[index])
 
 
 def could_be_cell(filename: str) -> bool:
@@ -43,22 +45,20 @@ def could_be_cell(filename: str) -> bool:
     return len(entry) == 4 and (entry[1] is None or filename in getattr(linecache, "_ipython_cache", ()))
 
 
-def _bodies(outer: Unit, filenames: dict[str | None, str]) -> Iterator[Unit]:
-    from IPython.core.inputtransformer2 import TransformerManager
-
-    line = outer.place(1).line
-    magic = outer.line(1).split()[:1]
+def _body_of(cell: Unit, filenames: dict[str, str]) -> Iterator[Unit]:
+    magic = cell.typed.split(maxsplit=1)[:1]
     if magic in (["%%time"], ["%%capture"]):
-        code = TransformerManager().transform_cell("".join(outer.typed.splitlines(keepends=True)[line:]))
+        from IPython.core.inputtransformer2 import TransformerManager
+
+        line = cell.place(1).line
+        code = TransformerManager().transform_cell("".join(split_lines(cell.typed)[line:]))
         filename = TIMED if magic == ["%%time"] else filenames.get(_comparable(code), "")
-        yield Unit(filename, code, outer.cell, outer.typed, line + 1, (outer, 1))
+        yield Unit(filename, code, cell.cell, cell.typed, line + 1, (cell, 1))
 
 
-def _number(shell: Any, index: int) -> int:
-    """`%reset` empties the input history while the count goes on."""
-    lost = shell.execution_count - len(shell.history_manager.input_hist_raw)
-    counts_after_running = not hasattr(shell, "_format_exception_for_storage")
-    return index + lost + counts_after_running if lost > 0 else index
+def _cached_text(filename: str) -> str:
+    entry: Any = linecache.cache[filename]
+    return _comparable("".join(entry[2]))
 
 
 def _comparable(code: str) -> str:

@@ -11,7 +11,7 @@ from types import CodeType, FrameType, TracebackType
 from typing import Any, ClassVar
 
 from nbdiag.source.compiled import came_from
-from nbdiag.source.earlier import could_be_cell, earlier_run, earlier_runs
+from nbdiag.source.earlier import Inputs, could_be_cell
 from nbdiag.source.nodes import Span, node_at, span_of
 from nbdiag.source.unit import MAX_SOURCE, TIMED, TIMEIT, Unit
 
@@ -31,13 +31,12 @@ class Notebook:
     recording: ClassVar[Notebook | None] = None
 
     def __init__(self, shell: Any) -> None:
-        self._shell = shell
         self._runs: deque[Unit] = deque()
         self._named: dict[str, Unit] = {}
         self._characters = 0
-        self._unseen = range(1, len(shell.history_manager.input_hist_raw))[-MAX_RUNS:]
+        self._unseen: Inputs | None = Inputs(shell, MAX_RUNS)
         self._unseen_failure = _top_level_lines(getattr(sys, "last_traceback", None))
-        self._recover = lru_cache(maxsize=64)(lambda filename: earlier_run(shell, filename))
+        self._recover = lru_cache(maxsize=64)(lambda filename: Inputs(shell, sys.maxsize).latest_named(filename))
         self._was_read = False
 
     def add_cell(self, filename: str, code: str, typed: str, number: int, caller: FrameType) -> Unit:
@@ -122,19 +121,19 @@ class Notebook:
         while len(self._runs) > MAX_RUNS or (self._characters > MAX_CHARACTERS and len(self._runs) > 2):
             dropped = self._runs.popleft()
             self._characters -= len(dropped.code)
-            self._unseen = range(0)
+            self._unseen = None
             if self._named.get(dropped.filename) is dropped:
                 del self._named[dropped.filename]
         return unit
 
     def _recover_unseen(self) -> None:
-        if not self._unseen:
+        if self._unseen is None:
             return
-        units = [*earlier_runs(self._shell, self._unseen)]
+        units = [*self._unseen.units()]
         for unit in units:
             unit.stopped_on = self._unseen_failure.get(unit.filename)
         units += self._runs
-        self._unseen, self._characters = range(0), 0
+        self._unseen, self._characters = None, 0
         self._runs.clear()
         for unit in units:
             self._add(unit)

@@ -1,0 +1,88 @@
+import subprocess
+import sys
+
+import pytest
+
+import nbdiag
+import nbdiag.diagnose
+from tests.support.kernel import environment
+from tests.support.shell import Shell
+
+
+@pytest.fixture
+def shell():
+    with Shell() as running:
+        yield running
+
+
+@pytest.fixture
+def broken(monkeypatch):
+    def diagnose(error):
+        raise LookupError("a bug")
+
+    monkeypatch.setattr(nbdiag.diagnose, "diagnose", diagnose)
+
+
+def test_a_failure_of_nbdiag_gives_the_stock_traceback_and_one_line(shell, broken, monkeypatch):
+    monkeypatch.setenv("NBDIAG_RAISE", "0")
+    error = shell.run("1 / 0")
+    assert type(error) is ZeroDivisionError
+    assert "Traceback (most recent call last)" in shell.printed
+    assert shell.printed.count("nbdiag failed with LookupError") == 1
+    assert nbdiag.last() is None
+    assert str(nbdiag.explain(error)).endswith("ZeroDivisionError: division by zero")
+
+
+def test_a_switch_raises_nbdiags_own_failures(shell, broken, monkeypatch):
+    monkeypatch.setenv("NBDIAG_RAISE", "1")
+    assert type(shell.run("1 / 0")) is LookupError
+    with pytest.raises(LookupError):
+        nbdiag.explain(KeyError())
+
+
+def test_each_error_is_diagnosed_once(shell, monkeypatch):
+    seen, diagnose = [], nbdiag.diagnose.diagnose
+    monkeypatch.setattr(nbdiag.diagnose, "diagnose", lambda error: seen.append(type(error)) or diagnose(error))
+    shell.run("1 / 0", "%tb", "1 / 0", "{}[0]")
+    assert seen == [ZeroDivisionError, ZeroDivisionError, KeyError]
+
+
+def test_unloading_leaves_a_later_wrapper_in_place(shell):
+    ours = shell.ipython.showtraceback
+    shell.ipython.showtraceback = theirs = lambda *args, **kwargs: ours(*args, **kwargs)
+    shell.run("%unload_ext nbdiag", "1 / 0")
+    assert shell.ipython.showtraceback is theirs
+    assert "Traceback" in shell.printed
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("", "last error: ZeroDivisionError at <Cell 1>:1"),
+        ("explain", "The topics are broadcast"),
+        ("explain matmul", "@"),
+        ("explain nonsense", "UsageError: There is no topic `nonsense`"),
+        ("fully", "UsageError: %nbdiag takes"),
+    ],
+)
+def test_the_line_magic(shell, line, expected):
+    shell.run("1 / 0", f"%nbdiag {line}")
+    assert expected in shell.printed
+
+
+def test_explain_refuses_what_is_not_an_exception():
+    with pytest.raises(TypeError, match="takes an exception, not str"):
+        nbdiag.explain("ValueError")
+
+
+def test_loading_and_passing_cells_import_nothing_heavy(tmp_path):
+    program = """\
+import sys
+from IPython import InteractiveShell
+shell = InteractiveShell.instance()
+shell.run_cell("%load_ext nbdiag")
+shell.run_cell("x = 1")
+print(*sys.modules)"""
+    modules = subprocess.check_output([sys.executable, "-c", program], env=environment(tmp_path), text=True).split()
+    assert "nbdiag.magics" in modules
+    assert not {"numpy", "nbdiag.backend", "nbdiag.diagnose", "nbdiag.infer", "nbdiag.render"} & {*modules}
