@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nbdiag.backend.naming import name
+from nbdiag.backend.rules.conversion import is_opaque
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.rules.wording import axes, blame, called, has_rank
@@ -62,7 +63,8 @@ def shape_argument(shape: Any) -> Shape:
         if rank is None or rank > 64:
             raise Unknowable
         return (None,) * rank
-    return tuple(integer(size) for size in listed(shape))
+    is_one_size = isinstance(shape, Unknown) and not is_opaque(shape)
+    return (None,) if is_one_size else tuple(integer(size) for size in listed(shape))
 
 
 def new_shape(shape: Any) -> Shape:

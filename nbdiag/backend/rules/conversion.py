@@ -9,6 +9,7 @@ from typing import Any
 
 from nbdiag.backend.naming import counted, name
 from nbdiag.backend.rules.dialect import ArrayLibrary
+from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.rules.sizes import differ, either
 from nbdiag.backend.rules.wording import blame, given, item_name
 from nbdiag.backend.values import Contents, Series, Spec, Unknowable, Unknown, show
@@ -24,6 +25,8 @@ def as_spec(library: ArrayLibrary, value: object) -> Spec:
         return value if value.library == library.name else _adopted(library, value)
     if isinstance(value, _SCALAR_TYPES):
         return _scalar(library, value)
+    if kind := _number_type(value):
+        return Spec((), library.default_dtypes[kind], library.name, weak=True, stands_for=value)
     if isinstance(value, str):
         return Spec((), f"str{32 * max(len(value), 1)}", library.name, stands_for=value)
     if isinstance(value, range):
@@ -32,6 +35,16 @@ def as_spec(library: ArrayLibrary, value: object) -> Spec:
     if isinstance(value, (list, tuple)):
         return _nested(library, value)
     raise Unknowable
+
+
+def _number_type(value: object) -> type | None:
+    """The class of a Python number whose value is unknown."""
+    return getattr(value, "kind", None) if isinstance(value, Unknown) else None
+
+
+def is_opaque(value: object) -> bool:
+    """Whether nothing at all is known of a value, not even that it is a number."""
+    return isinstance(value, Unknown) and _number_type(value) is None
 
 
 def range_contents(values: range) -> Contents | None:
@@ -59,7 +72,7 @@ class Items:
         else:
             raise Unknowable
         self.specs = [
-            Spec(None, None, library.name, stands_for=item) if isinstance(item, Unknown) else as_spec(library, item)
+            Spec(None, None, library.name, stands_for=item) if is_opaque(item) else as_spec(library, item)
             for item, _, _ in runs
         ]
         self.positions = [position for _, position, _ in runs]
@@ -108,7 +121,7 @@ class Items:
 
     def of_each_dtype(self) -> list[Spec]:
         """An item of each dtype and device, with Python's scalars counting in full."""
-        distinct = {(spec.dtype, spec.device): spec for spec in reversed(self.specs)}
+        distinct = {(spec.dtype, spec.device, spec.shape == ()): spec for spec in reversed(self.specs)}
         return [replace(spec, weak=False) if spec.weak else spec for spec in reversed(distinct.values())]
 
 
@@ -136,11 +149,12 @@ def _alike(first: object, second: object) -> bool:
 
 
 def _adopted(library: ArrayLibrary, foreign: Spec) -> Spec:
+    if foreign.weak and foreign.shape == ():
+        kinds = {kind.__name__: dtype for kind, dtype in library.default_dtypes.items()}
+        return Spec((), kinds.get(kind_of(foreign.dtype) or ""), library.name, weak=True, stands_for=given(foreign))
     if not library.converts(foreign):
         raise Unknowable
-    return Spec(
-        foreign.shape, foreign.dtype, library.name, weak=foreign.weak, scan=foreign.scan, stands_for=given(foreign)
-    )
+    return Spec(foreign.shape, foreign.dtype, library.name, scan=foreign.scan, stands_for=given(foreign))
 
 
 def _scalar(library: ArrayLibrary, value: complex) -> Spec:

@@ -10,7 +10,7 @@ from nbdiag.backend.library import Rule
 from nbdiag.backend.naming import name
 from nbdiag.backend.rules.arguments import dtype_argument, integer, new_shape
 from nbdiag.backend.rules.broadcasting import broadcast, require_stretchable
-from nbdiag.backend.rules.conversion import as_spec, range_contents
+from nbdiag.backend.rules.conversion import as_spec, is_opaque, range_contents
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import is_number, kind_of
 from nbdiag.backend.rules.elementwise import astype
@@ -28,7 +28,7 @@ def array(
     target = dtype_argument(library, dtype, None)
     if dtype is not None and target is None:
         return library.result(a.shape if isinstance(a, Spec) and not ndmin else None, None)
-    if isinstance(a, Unknown):
+    if is_opaque(a):
         return library.result(None, target)
     try:
         x = as_spec(library, a)
@@ -46,7 +46,7 @@ def filled(library: ArrayLibrary, shape: Any, dtype: Any = None, order: Any = "C
         packed = "({0}, {1}, {2})" if isinstance(order, int) else "({0}, {1})"
         raise _taken_as_dtype(library, dtype, "the whole shape in one tuple", packed)
     dtype = dtype_argument(library, dtype, library.default_dtypes[float])
-    return library.result(None if isinstance(shape, Unknown) else new_shape(shape), dtype)
+    return library.result(None if is_opaque(shape) else new_shape(shape), dtype)
 
 
 def _taken_as_dtype(library: ArrayLibrary, stray: object, first: str, packed: str) -> Violation:
@@ -68,7 +68,7 @@ def _taken_as_dtype(library: ArrayLibrary, stray: object, first: str, packed: st
 
 def full(library: ArrayLibrary, shape: Any, fill_value: Any, dtype: Any = None) -> Spec:
     target = new_shape(shape)
-    if isinstance(fill_value, Unknown):
+    if is_opaque(fill_value):
         return library.result(target, dtype_argument(library, dtype, None))
     fill = as_spec(library, fill_value)
     if fill.ndim <= len(target):
@@ -87,7 +87,7 @@ def full_like(library: ArrayLibrary, a: Any, fill_value: Any, dtype: Any = None,
 
 def arange(library: ArrayLibrary, start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -> Spec:
     bounds = [0, start, 1 if step is None else step] if stop is None else [start, stop, 1 if step is None else step]
-    kinds = {None if isinstance(bound, Unknown) else _bound_kind(library, bound) for bound in bounds}
+    kinds = {None if is_opaque(bound) else _bound_kind(library, bound) for bound in bounds}
     natural = None if None in kinds else library.default_dtypes[float if "float" in kinds else int]
     dtype = dtype_argument(library, dtype, natural)
     first, last, stride = (_number(bound) for bound in bounds)

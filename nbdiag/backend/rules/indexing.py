@@ -90,7 +90,7 @@ def selected_shape(library: ArrayLibrary, x: Spec, index: Any) -> Shape:
     start = places[0][0] if len(set(places)) == 1 else 0
     shape = (*kept[:start], *together, *kept[start:])
     for axis, positions in ranges:
-        if positions.shape == () or (0 not in together and 0 not in kept):
+        if positions.shape == () or all(shape):  # some versions check no range for an empty result
             check_range(library, x, axis, positions)
     return shape
 
@@ -121,7 +121,7 @@ def _entry(library: ArrayLibrary, x: Spec, entry: Any) -> Entry:
     if isinstance(entry, float):
         integer(entry, "an index")
     if index.dtype is None:
-        raise Unknowable
+        raise Unknowable  # positions or a mask
     library.check_index_dtype(index)
     return index
 

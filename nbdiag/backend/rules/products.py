@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any
 
 from nbdiag.backend.naming import counted
-from nbdiag.backend.rules.arguments import axis_indices, require_rank
+from nbdiag.backend.rules.arguments import axis_indices, listed, require_rank
 from nbdiag.backend.rules.broadcasting import broadcast, clashing_axis, merged
 from nbdiag.backend.rules.conversion import as_spec
 from nbdiag.backend.rules.dialect import ArrayLibrary
@@ -60,12 +61,7 @@ def _require_axes(library: ArrayLibrary, operand: Spec) -> None:
 def _misaligned(library: ArrayLibrary, op: str, a: Spec, b: Spec, mended: Shape | None) -> Violation:
     rows = _row_axis(b)
     has, takes = a.dims[-1], b.dims[rows]
-    shared = max(a.ndim - 1, rows)
-    a_columns = tuple(range(shared - a.ndim + 1, shared + 1))
-    b_columns = (
-        *range(max(shared - 1 - rows, 0), max(shared - 1, rows))[:rows],
-        *range(shared, shared + b.ndim - rows),
-    )
+    a_columns, b_columns = _columns(a.ndim, b.ndim)
     return Violation(
         "shape",
         f"{a} has {counted(has, 'element' if a.ndim == 1 else 'column')}, "
@@ -77,6 +73,14 @@ def _misaligned(library: ArrayLibrary, op: str, a: Spec, b: Spec, mended: Shape 
         remedies=_alignments(a, b),
         assumed=library.result(mended, library.promote([a, b]) if a.dtype == b.dtype else None, [a, b]),
     )
+
+
+def _columns(a_rank: int, b_rank: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The batch axes line up, then come the rows of `a`, the contracted axes and the columns of `b`."""
+    batch, b_batch = max(a_rank, b_rank, 2) - 2, max(b_rank - 2, 0)
+    contracted = batch + (a_rank > 1)
+    b_columns = (*range(batch - b_batch, batch), contracted, contracted + 1)
+    return tuple(range(contracted + 1 - a_rank, contracted + 1)), b_columns[:b_rank]
 
 
 def _alignments(a: Spec, b: Spec) -> list[Remedy]:
@@ -175,3 +179,12 @@ def cross(library: ArrayLibrary, a: Any, b: Any) -> Spec:
     if any(operand.dims[-1] != 3 for operand in operands):
         raise Unknowable  # vectors of 2 components depend on the version
     return library.result((*batch, 3), library.result_dtype("cross", operands), operands)
+
+
+def multi_dot(library: ArrayLibrary, arrays: Any) -> Spec:
+    first, *rest = (as_spec(library, each) for each in listed(arrays))
+    if not rest or any(each.ndim != 2 for each in (first, *rest)):
+        raise Unknowable
+    for left, right in pairwise((first, *rest)):
+        dot(library, left, right)
+    return library.result((first.dims[0], rest[-1].dims[1]), library.result_dtype("dot", [first, *rest]), [first])

@@ -8,12 +8,13 @@ from typing import Any
 
 from nbdiag.backend.library import Rule
 from nbdiag.backend.naming import counted
-from nbdiag.backend.rules.arguments import axis_indices, require_rank
-from nbdiag.backend.rules.conversion import as_spec, range_contents
+from nbdiag.backend.rules.arguments import axis_index, axis_indices, require_rank
+from nbdiag.backend.rules.conversion import as_spec, is_opaque, range_contents
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.rules.indexing import check_range
 from nbdiag.backend.rules.resizing import along
-from nbdiag.backend.rules.sizes import differ, without
+from nbdiag.backend.rules.sizes import differ, replaced, without
 from nbdiag.backend.rules.wording import blame, called
 from nbdiag.backend.values import Spec, Unknowable, show
 from nbdiag.backend.violation import Advice, Blame, Remedy, Rename, Violation
@@ -147,3 +148,22 @@ def norm(library: ArrayLibrary, x: Any, ord: Any = None, axis: Any = None, keepd
     if ord is not None and axis is None:
         require_rank(as_spec(library, x), 2 if isinstance(ord, str) else 1, 2, topic="linalg")
     return reduce(library, "norm", x, axis, keepdims)
+
+
+def apply_along_axis(library: ArrayLibrary, func1d: Any, axis: Any, arr: Any, *args: Any, **kwargs: Any) -> Spec:
+    x = as_spec(library, arr)
+    axis = axis_index(library, x, axis)
+    each = as_spec(library, func1d(x.like((x.dims[axis],)), *args, **kwargs))
+    return library.result(replaced(x.dims, axis, *each.dims), each.dtype, [x])
+
+
+def partition(library: ArrayLibrary, a: Any, kth: Any, axis: Any = -1) -> Spec:
+    x, axis = along(library, a, axis)
+    if x.size and not is_opaque(kth):
+        check_range(library, x, axis, as_spec(library, kth))
+    return x.rearranged(x.shape)
+
+
+def argpartition(library: ArrayLibrary, a: Any, kth: Any, axis: Any = -1) -> Spec:
+    partition(library, a, kth, axis)
+    return argsort(library, a, axis)

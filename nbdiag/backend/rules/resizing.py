@@ -175,3 +175,27 @@ def diag(library: ArrayLibrary, v: Any, k: Any = 0) -> Spec:
 def trace(library: ArrayLibrary, a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Spec:
     entries = diagonal(library, a, offset, axis1, axis2)
     return library.result(entries.dims[:-1], library.result_dtype("trace", [entries]), [entries])
+
+
+def resize(library: ArrayLibrary, a: Any, shape: Any) -> Spec:
+    return as_spec(library, a).like(new_shape(shape))
+
+
+def sliding_window_view(library: ArrayLibrary, x: Any, window_shape: Any, axis: Any = None) -> Spec:
+    series, window = as_spec(library, x), new_shape(window_shape)
+    if axis is None:
+        require_rank(series, len(window), len(window))
+    shape = series.dims
+    for each, width in zip(axis_indices(library, series, axis), window, strict=True):
+        size = shape[each]
+        if size is not None and width is not None and width > size:
+            raise Violation(
+                "shape",
+                f"{series} has {size} on axis {each}, too few for a window of {width}",
+                f"a window needs at least {width} along its axis, and got shape {show(series.shape)}",
+                blame=[blame(series, each)],
+                topic="axis",
+                remedies=[Advice("use a shorter window, or slide it along another axis")],
+            )
+        shape = replaced(shape, each, None if size is None or width is None else size - width + 1)
+    return series.like((*shape, *window))

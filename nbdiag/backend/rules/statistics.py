@@ -79,6 +79,23 @@ def interp(library: ArrayLibrary, x: Any, xp: Any, fp: Any, left: Any = None, ri
     return library.result(queries.shape, _fractional(library, values), [queries])
 
 
+def trapezoid(library: ArrayLibrary, y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Spec:
+    heights = as_spec(library, y)
+    axis = axis_index(library, heights, axis)
+    if x is not None:
+        points = as_spec(library, x)
+        if points.ndim != 1 or (points.size or 0) < 3 or (heights.dims[axis] or 0) < 3:
+            raise Unknowable  # a single interval is broadcast
+        _require_same_samples(heights, axis, points, 0)
+    return library.result(replaced(heights.dims, axis), None, [heights])
+
+
+def gradient(library: ArrayLibrary, f: Any, *spacing: Any, axis: Any = None) -> Spec | tuple[Spec, ...]:
+    x = as_spec(library, f)
+    slopes = tuple(library.result(x.shape, _fractional(library, x), [x]) for _ in axis_indices(library, x, axis))
+    return slopes[0] if len(slopes) == 1 else slopes
+
+
 def polyfit(library: ArrayLibrary, x: Any, y: Any, deg: Any) -> Spec:
     points, values = as_spec(library, x), as_spec(library, y)
     require_rank(points, 1, 1)

@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 
 from nbdiag.backend.libraries.numpy import LIBRARY
 from nbdiag.backend.rules import tables
+from nbdiag.backend.values import Spec
 from tests.support.differential import NUMBERS, Comparison, array, arrays, axes, examples, positions, scalars, shapes
 
-exact = Comparison(LIBRARY, typed=not np.__version__.startswith("1."))
+casts_by_value = np.__version__.startswith("1.")
+exact = Comparison(LIBRARY, typed=not casts_by_value)
 untyped = exact.but()
 vague = exact.but(vague=True)
 lenient = exact.but(lenient=True)
@@ -48,7 +50,7 @@ def test_unary_ufuncs(op, a):
 
 @examples(st.sampled_from(sorted(tables.BINARY)), tensors, arrays() | scalars, count=400)
 def test_binary_ufuncs(op, a, b):
-    untyped.function("numpy", op, a, b)
+    (lenient if casts_by_value and np.ndim(b) == 0 else untyped).function("numpy", op, a, b)
 
 
 @examples(
@@ -215,7 +217,11 @@ def test_weighted_and_ranked_statistics(a, other, axis):
 
 @examples(arrays(0, 4, ("int64",)), subscripts, count=700)
 def test_subscripts(a, index):
-    (exact if a.size else lenient).method("__getitem__", a, index)
+    result = lenient.method("__getitem__", a, index)
+    if (
+        not isinstance(result, Spec) or result.size != 0
+    ):  # versions differ on the range of an index that selects nothing
+        exact.method("__getitem__", a, index)
 
 
 @examples(arrays(1, 3, floats, filled), subscripts, arrays(0, 3, floats), count=400)
@@ -315,3 +321,14 @@ def test_fourier(op, a, n, axis):
 @pytest.mark.parametrize("shape", [(), (2,), (1, 3)])
 def test_single_values(op, shape):
     exact.method(op, array(shape))
+
+
+@examples(arrays(1, 3, floats, st.integers(2, 4)), arrays(1, 2, floats, st.integers(2, 4)), axes, shapes(1, 2, filled))
+def test_windows_and_calculus(a, b, axis, window):
+    exact.function("numpy.lib.stride_tricks", "sliding_window_view", a, window)
+    exact.function("numpy", "resize", a, window)
+    exact.function("numpy", "gradient", a, axis=axis)
+    exact.function("numpy", "argpartition", a, 3, axis)
+    exact.function("numpy", "apply_along_axis", lambda row: row, axis, a)
+    vague.function("numpy", "trapezoid" if hasattr(np, "trapezoid") else "trapz", a, b, axis=axis)
+    vague.function("numpy.linalg", "multi_dot", [b, a, b])

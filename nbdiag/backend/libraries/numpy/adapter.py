@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from nbdiag.backend.failure import Failure
-from nbdiag.backend.libraries.numpy import errors, promotion, random
+from nbdiag.backend.libraries.numpy import errors, messages, promotion, random
 from nbdiag.backend.libraries.numpy.joiners import Joiner
 from nbdiag.backend.libraries.numpy.subclasses import Subclasses
 from nbdiag.backend.library import Rule
 from nbdiag.backend.model import Model
-from nbdiag.backend.rules import creation, elementwise, permuting, tables
+from nbdiag.backend.rules import creation, elementwise, permuting, resizing, statistics, tables
 from nbdiag.backend.rules.arguments import new_shape, unpacked
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import words
@@ -24,10 +24,21 @@ from nbdiag.backend.values import SCAN_LIMIT, Contents, DType, Spec
 from nbdiag.backend.violation import Violation
 from nbdiag.report import Shape
 
+_EVERY_UFUNC = {op: member for op, member in vars(np).items() if isinstance(member, np.ufunc)}
 _UFUNCS: dict[str, Rule] = {
     op: elementwise.elementwise(ufunc.__name__, ufunc.nin)
-    for op, ufunc in vars(np).items()
-    if isinstance(ufunc, np.ufunc) and ufunc.signature is None and ufunc.nout == 1
+    for op, ufunc in sorted(_EVERY_UFUNC.items(), key=lambda entry: entry[0] == entry[1].__name__)
+    if ufunc.signature is None and ufunc.nout == 1
+}
+"""Aliases come first, so that a ufunc that is found by identity goes by its own name."""
+
+_FUNCTIONS: dict[str, Rule] = {
+    "asanyarray": creation.array,
+    "ascontiguousarray": partial(creation.array, ndmin=1),
+    "matrix_transpose": permuting.matrix_transpose,
+    "trapezoid": statistics.trapezoid,
+    "trapz": statistics.trapezoid,
+    **tables.FUNCTIONS,
 }
 
 _CHANGING_METHODS: dict[str, Rule] = {
@@ -50,13 +61,9 @@ class NumPy(ArrayLibrary):
     scalars_change_in_place = False
 
     functions: ClassVar[Mapping[str, Mapping[str, Rule]]] = {
-        "numpy": {
-            **tables.FUNCTIONS,
-            **_UFUNCS,
-            "asanyarray": creation.array,
-            "matrix_transpose": permuting.matrix_transpose,
-        },
+        "numpy": {op: rule for op, rule in _FUNCTIONS.items() if op not in _UFUNCS} | _UFUNCS,
         "numpy.fft": tables.FFT,
+        "numpy.lib.stride_tricks": {"sliding_window_view": resizing.sliding_window_view},
         "numpy.linalg": tables.LINALG,
         "numpy.random": random.FUNCTIONS,
     }
@@ -92,7 +99,7 @@ class NumPy(ArrayLibrary):
         if issubclass(type(value), np.dtype):
             return DType(value.name)
         if _is_scalar_type(value):
-            return ScalarType(np.dtype(value).name)
+            return DType(np.dtype(value).name)
         return next((Joiner(op) for op in ("r_", "c_") if value is vars(np)[op]), None)
 
     def changes_in_place(self, method: str) -> bool:
@@ -121,19 +128,10 @@ class NumPy(ArrayLibrary):
         return source is None or destination is None or np.can_cast(source, destination, "same_kind")
 
     def message_shapes(self, message: str) -> Sequence[Shape] | None:
-        return errors.message_shapes(message)
+        return messages.shapes_in(message)
 
     def explain(self, failure: Failure) -> Violation | None:
-        return errors.explain(failure)
-
-
-class ScalarType(DType):
-    """A class such as `np.float32`, which is a dtype and also converts its argument."""
-
-    __slots__ = ()
-
-    def __call__(self, value: Any = 0) -> Any:
-        return NumPy().apply("array", creation.array, (value, self), {})
+        return errors.explain(failure) or messages.explain(failure)
 
 
 _SCALAR_TYPES = frozenset(np.dtype(code).type for code in "?" + np.typecodes["AllInteger"] + np.typecodes["AllFloat"])

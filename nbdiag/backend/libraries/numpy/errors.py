@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from nbdiag.backend.failure import Failure
+from nbdiag.backend.libraries.numpy.messages import SHAPE, parsed
 from nbdiag.backend.rules.arguments import no_such_axis, not_an_integer
 from nbdiag.backend.rules.broadcasting import clashing_axis, merged
 from nbdiag.backend.rules.dtypes import described, kind_of
@@ -14,20 +15,6 @@ from nbdiag.backend.rules.scalars import ambiguous_truth, not_one_value
 from nbdiag.backend.rules.wording import blame
 from nbdiag.backend.values import Contents, Spec, show
 from nbdiag.backend.violation import Advice, Blame, Rewrite, Violation
-from nbdiag.report import Shape
-
-_SHAPE = r"\((?:\d+,? ?)*\)"
-
-
-def _parsed(shape: str) -> Shape:
-    return tuple(map(int, re.findall(r"\d+", shape)))
-
-
-def message_shapes(message: str) -> Sequence[Shape] | None:
-    found = re.match(rf"operands could not be broadcast together with shapes ((?:{_SHAPE} ?)+)$", message) or re.match(
-        rf"shapes ({_SHAPE} and {_SHAPE}) not aligned", message
-    )
-    return [_parsed(shape) for shape in re.findall(_SHAPE, found[1])] if found else None
 
 
 def explain(failure: Failure) -> Violation | None:
@@ -44,7 +31,7 @@ def _only(failure: Failure, test: Callable[[Spec], bool]) -> Spec | None:
 
 
 def _memory(failure: Failure, found: re.Match[str]) -> Violation:
-    amount, shape, dtype = found[1], _parsed(found[2]), found[3]
+    amount, shape, dtype = found[1], parsed(found[2]), found[3]
     requirement = f"that takes {amount} as {dtype}, more memory than could be had"
     advice = Advice("work in batches, or use a sparse matrix or a smaller dtype")
     if len(failure.tensors) == 2 and None not in (tensor.shape for tensor in failure.tensors):
@@ -164,8 +151,39 @@ def _float_as_integer(failure: Failure, found: re.Match[str]) -> Violation | Non
     return None if x is None else not_an_integer(x, "a count or an index")
 
 
+def _no_axes(failure: Failure, found: re.Match[str]) -> Violation | None:
+    if (x := _only(failure, lambda tensor: tensor.shape == ())) is None:
+        return None
+    advice = (
+        "`np.array` wraps a dict, a set or a generator whole, so make it a list first"
+        if x.dtype == "object"
+        else "check whether a reduction, an index or a `squeeze` removed its last axis"
+    )
+    return Violation(
+        "rank",
+        f"{x} is a single {x.dtype} value, shape (), so it has no items",
+        "`len`, loops and unpacking need at least 1 axis",
+        blame=[blame(x, wants=1)],
+        topic="axis",
+        remedies=[Advice(advice)],
+    )
+
+
+def _nested_objects(failure: Failure, found: re.Match[str]) -> Violation | None:
+    if (x := _only(failure, lambda tensor: tensor.dtype == "object")) is None:
+        return None
+    return Violation(
+        "dtype",
+        f"{x} has dtype object, and its elements are themselves sequences",
+        f"a numeric array needs one number in each place of {show(x.shape)}",
+        blame=[blame(x)],
+        topic="ragged",
+        remedies=[Advice("join the elements with `np.stack`, once they all have one shape")],
+    )
+
+
 _EXPLAINERS: Sequence[tuple[str, Callable[[Failure, re.Match[str]], Violation | None]]] = (
-    (rf"^Unable to allocate ([\d.]+ \w+) for an array with shape ({_SHAPE}) and data type (\S+)", _memory),
+    (rf"^Unable to allocate ([\d.]+ \w+) for an array with shape ({SHAPE}) and data type (\S+)", _memory),
     (r"^loop of ufunc does not support argument \d+ of type (\S+) which has no callable (\w+) method", _objects),
     (r"^'(\w+)' object has no attribute '(sqrt|exp|log\w*|(?:arc)?(?:sin|cos|tan)h?|arctan2|rint)'$", _objects),
     (r"^(unsupported operand type.*'(str|NoneType)'|can't multiply sequence|can only concatenate str)", _mixed_objects),
@@ -175,4 +193,9 @@ _EXPLAINERS: Sequence[tuple[str, Callable[[Failure, re.Match[str]], Violation | 
     (r"^The truth value of an array with more than one element", _truth),
     (r"^only (\S+|integer scalar) arrays can be converted to|format string passed to numpy\.ndarray", _scalar),
     (r"^'numpy\.(float\d+)' object cannot be interpreted as an integer", _float_as_integer),
+    (
+        r"^len\(\) of unsized|^iteration over a 0-d|numpy\.\w+' (has no len|object is not iter)|iterable numpy\.",
+        _no_axes,
+    ),
+    (r"^setting an array element with a sequence\.$", _nested_objects),
 )

@@ -56,7 +56,7 @@ def _weak_type(operand: Spec) -> type | None:
 
 def _is_cast_by_value(operand: Spec, operands: Sequence[Spec]) -> bool:
     is_narrow = (other.shape != () and other.dtype not in ("bool", "int64", "float64") for other in operands)
-    return operand.shape == () and is_number(operand.dtype) and any(is_narrow)
+    return not operand.shape and is_number(operand.dtype) and any(is_narrow)
 
 
 def result_dtype(op: str, operands: Sequence[Spec]) -> str | None:
@@ -85,7 +85,8 @@ def _ufunc_dtype(ufunc: np.ufunc, operands: Sequence[Spec]) -> str | None:
     if all(operand.weak for operand in operands):
         inputs = [real_dtype(operand.dtype) for operand in operands]
     if _CASTS_BY_VALUE and all(is_number(operand.dtype) for operand in operands):
-        if (common := promote(operands)) is None:
+        common = promote(operands)
+        if common is None or (kind_of(common) == "int" and all(operand.dtype != common for operand in operands)):
             return None
         inputs = [np.dtype(common) if x.shape == () else dtype for x, dtype in zip(operands, inputs, strict=True)]
     *loop, output = ufunc.resolve_dtypes((*inputs, None))
