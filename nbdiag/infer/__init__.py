@@ -1,0 +1,1 @@
+"""Side-effect-free reads of live values, and the one abstract interpreter that works on them."""

@@ -1,0 +1,146 @@
+"""Storing a value in a name, an attribute, a subscript or several of them."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from nbdiag.backend.model import Model
+from nbdiag.backend.naming import counted
+from nbdiag.backend.values import Series, Spec, Unknowable, Unknown, show
+from nbdiag.backend.violation import Blame, Violation
+from nbdiag.infer import attributes, containers, effects, operators
+from nbdiag.infer.iteration import any_item, exact_items, items_of
+from nbdiag.infer.names import names_in
+from nbdiag.infer.scope import Scope
+from nbdiag.infer.standins import Dims
+from nbdiag.infer.steps import Argument, Step
+
+
+def assign(target: ast.expr, source: Argument, scope: Scope) -> None:
+    if isinstance(target, ast.Name):
+        scope.store(target.id, scope.machine.watcher.stored(target, source.value, scope))
+    elif isinstance(target, ast.Attribute):
+        value = scope.machine.watcher.stored(target, source.value, scope)
+        attributes.set_attribute(scope.evaluate(target.value), target.attr, value, scope)
+    elif isinstance(target, ast.Subscript):
+        container, key = (Argument(scope.evaluate(part), part) for part in (target.value, target.slice))
+        _assign_item(target, container, key, source, scope)
+    elif isinstance(target, ast.Tuple | ast.List):
+        _unpack(target, source, scope)
+
+
+def assign_augmented(node: ast.AugAssign, scope: Scope) -> None:
+    old, change = Argument(scope.evaluate(node.target), node.target), Argument(scope.evaluate(node.value), node.value)
+    dunder = operators.DUNDERS[type(node.op)]
+    if isinstance(old.value, list):
+        extend = containers.container_method(old.value, "extend", scope)
+        extend(change.value if dunder == "__add__" else Unknown())
+        return
+    in_place = "__i" + dunder[2:]
+    rule = operators.rule_for(in_place, [old.value, change.value]) if isinstance(old.value, Spec) else None
+    plain_rule = operators.rule_for(dunder, [old.value, change.value])
+    step = Step(in_place if rule else dunder, node, scope, [old, change], run=rule or plain_rule)
+    result = scope.machine.perform(step)
+    if rule and old.value.shape:
+        result = _written_into(old.value, step)
+    whole = _peek(node.target.value, scope) if isinstance(node.target, ast.Subscript) else None
+    if isinstance(whole, Spec):
+        scope.machine.supersede(whole, _rewritten(whole, step))
+    else:
+        assign(node.target, Argument(result, node.value), scope)
+
+
+def _peek(node: ast.expr, scope: Scope) -> Any:
+    """Evaluate a plain reference a second time, leaving no steps."""
+    if names_in(node).calls:
+        return Unknown()
+    count = len(scope.machine.steps)
+    value = scope.evaluate(node)
+    del scope.machine.steps[count:]
+    return value
+
+
+def _rewritten(tensor: Spec, step: Step) -> Spec:
+    """The tensor once a step has written other values into it."""
+    rewritten = replace(tensor, scan=None, requires_grad=tensor.requires_grad or None)
+    step.scope.machine.provenance.credit(rewritten, step)
+    return rewritten
+
+
+def _written_into(tensor: Spec, step: Step) -> Spec:
+    """Let the aliases of a tensor see an in-place step. Even one that fails or is unknown keeps the shape."""
+    if not isinstance(step.result, Spec) or step.result is tensor:
+        step.result = _rewritten(tensor, step)
+    step.scope.machine.supersede(tensor, step.result)
+    return step.result
+
+
+def _assign_item(target: ast.Subscript, container: Argument, key: Argument, source: Argument, scope: Scope) -> None:
+    if isinstance(container.value, list | dict):
+        containers.set_item(container.value, key.value, source.value, scope)
+        return
+    rule = operators.rule_for("__setitem__", [container.value])
+    step = Step("__setitem__", target, scope, [container, key, source], run=rule)
+    scope.machine.perform(step)
+    if rule and isinstance(container.value, Spec):
+        _written_into(container.value, step)
+    elif not (isinstance(container.value, Model) and step.checked):
+        effects.forget(container.value, scope)
+
+
+def _unpack(targets: ast.Tuple | ast.List, source: Argument, scope: Scope) -> None:
+    names = targets.elts
+    star = next((at for at, name in enumerate(names) if isinstance(name, ast.Starred)), None)
+    subject = Argument(source.value.tensor, source.value.node) if isinstance(source.value, Dims) else source
+    rule = partial(_split, source.value, len(names), star, scope)
+    parts = scope.machine.perform(Step("unpack", targets, scope, [subject], run=rule))
+    if not isinstance(parts, list):
+        made = partial(scope.machine.made, op="unpack", node=targets, scope=scope)
+        parts = [made(Unknown()) for _ in names]
+    written = source.node.elts if isinstance(source.node, ast.Tuple) and len(source.node.elts) == len(names) else None
+    for position, (name, part) in enumerate(zip(names, parts, strict=True)):
+        node = written[position] if written else None
+        assign(name.value if isinstance(name, ast.Starred) else name, Argument(part, node), scope)
+
+
+def _split(value: Any, count: int, star: int | None, scope: Scope, subject: Any) -> list[Any]:
+    """One value for each of `count` targets, of which the one at `star` takes what is left over."""
+    items = items_of(value, scope)
+    length = items.length if isinstance(items, Series) else len(items)
+    if length is None:
+        if isinstance(value, Spec) and star is None:
+            return [any_item(items)] * count
+        raise Unknowable
+    if length != count if star is None else length < count - 1:
+        raise _wrong_count(value, subject, length, count - (star is not None))
+    parts = list(exact_items(items, scope))
+    if star is not None:
+        end = length - (count - star - 1)
+        parts[star:end] = [parts[star:end]]
+    return parts
+
+
+def _wrong_count(value: Any, subject: Any, length: int, count: int) -> Exception:
+    if not isinstance(subject, Spec):
+        return Unknowable()
+    into = f"is unpacked into {counted(count, 'name')}"
+    if isinstance(value, Dims):
+        return Violation(
+            "rank",
+            f"{subject} has {counted(length, 'axis', 'axes')}, but its shape {into}",
+            f"unpacking needs {counted(count, 'axis', 'axes')}, and the shape is {show(subject.shape)}",
+            blame=[Blame(subject, wants=count)],
+            sizes=[length, count],
+            topic="axis",
+        )
+    return Violation(
+        "shape",
+        f"{subject} has {counted(length, 'row')}, but {into}",
+        f"unpacking goes along axis 0, so it needs size {count} there, and the shape is {show(subject.shape)}",
+        blame=[Blame(subject, 0, count)],
+        sizes=[length, count],
+        topic="axis",
+    )

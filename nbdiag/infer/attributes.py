@@ -1,0 +1,140 @@
+"""Reading and writing `value.name`, for every kind of value."""
+
+from __future__ import annotations
+
+from types import FunctionType, ModuleType
+from typing import Any
+
+from nbdiag.backend.libraries import library_named
+from nbdiag.backend.model import Model, Op
+from nbdiag.backend.values import DType, Spec, Unknown
+from nbdiag.infer import catalog, effects, objects, static
+from nbdiag.infer.containers import container_method
+from nbdiag.infer.scope import Scope
+from nbdiag.infer.standins import Class, Descriptor, Dims, Instance, Live, Method, Super, Unloaded
+from nbdiag.infer.static import MISSING
+
+_KEEPS_SHAPE_AND_DTYPE = frozenset({"grad", "name", "columns", "index"})
+
+
+def get_attribute(owner: Any, name: str, scope: Scope) -> Any:
+    """Everything but a tensor's library-specific properties, which are ops."""
+    if isinstance(owner, Spec):
+        return _of_tensor(owner, name)
+    if isinstance(owner, Model):
+        return scope.machine.current(_of_model(owner, name))
+    if isinstance(owner, Super):
+        return _of_super(owner, name, scope)
+    if isinstance(owner, Unloaded):
+        return catalog.op_named(owner.module, name) or Unknown()
+    if isinstance(owner, Live) and name in owner.assigned:
+        return scope.machine.current(owner.assigned[name])
+    if (ancestry := objects.ancestry_of(owner)) is not None:
+        return objects.bind_to_class(objects.class_member(scope.machine, ancestry, name), owner)
+    if isinstance(owner, Live):
+        return scope.machine.current(_of_live(owner, name, scope))
+    if isinstance(owner, tuple) and name in getattr(owner, "_fields", ()) and not callable(owner):
+        return getattr(owner, name)
+    return container_method(owner, name, scope)
+
+
+def tensor_property(owner: Any, name: str) -> Op | None:
+    if not isinstance(owner, Spec):
+        return None
+    library = library_named(owner.library)
+    return catalog.bind(library, name, library.properties[name]) if name in library.properties else None
+
+
+def set_attribute(owner: Any, name: str, value: Any, scope: Scope) -> None:
+    machine = scope.machine
+    if isinstance(owner, Model):
+        backing = objects.backing_of(owner)
+        member = objects.class_member(machine, backing.own, name) if backing else MISSING
+        if backing and (backing.defines("__setattr__") or isinstance(member, Descriptor)):
+            effects.forget(owner, scope)
+            return
+        before = _own_attribute(owner, name) if machine.doubts else MISSING
+        vars(owner)[name] = machine.overwrite(before, value)
+        if backing and backing.is_live and not machine.doubts:
+            machine.reader.note_write(backing.live, name)
+        elif backing and backing.is_live:
+            machine.reader.note_change(owner)
+    elif isinstance(owner, Live):
+        machine.reader.note_write(owner.target, name)
+        owner.assigned[name] = machine.overwrite(get_attribute(owner, name, scope), value) if machine.doubts else value
+    elif isinstance(owner, Class):
+        owner.members[name] = machine.overwrite(owner.members.get(name, MISSING), value)
+    elif isinstance(owner, Spec) and name == "requires_grad":
+        changed = owner.rearranged(owner.shape)
+        changed.requires_grad = value if isinstance(value, bool) else None
+        machine.provenance.inherit(changed, owner)
+        machine.supersede(owner, changed)
+    elif isinstance(owner, Spec) and name not in _KEEPS_SHAPE_AND_DTYPE:
+        same = isinstance(value, Spec) and (value.shape, value.dtype) == (owner.shape, owner.dtype)
+        if not same:
+            effects.forget(owner, scope)
+
+
+def _of_tensor(tensor: Spec, name: str) -> Any:
+    library = library_named(tensor.library)
+    if name in library.methods:
+        return Method(tensor, catalog.bind(library, name, library.methods[name]))
+    if name == "shape" and tensor.shape is not None:
+        return Dims.of(tensor)
+    if name == "ndim" and tensor.shape is not None:
+        return tensor.ndim
+    return DType(tensor.dtype) if name == "dtype" and tensor.dtype else Unknown()
+
+
+def _own_attribute(model: Model, name: str) -> Any:
+    if name in vars(model) and name != "_backing":
+        return vars(model)[name]
+    try:
+        return model._backing.attribute(name) if model._backing else MISSING
+    except AttributeError:
+        return MISSING
+
+
+def _of_model(model: Model, name: str) -> Any:
+    own = _own_attribute(model, name)
+    return _modelled_member(model, name) if own is MISSING else own
+
+
+def _modelled_member(model: Model, name: str) -> Any:
+    is_private = name.startswith("_") and not name.endswith("__")
+    member = MISSING if is_private or isinstance(model, Instance) else static.class_member(type(model), name)
+    if type(member) is FunctionType and member is not Model.__getattr__:
+        return Method(model, Op(name, member))
+    if member is MISSING or name.startswith("__"):
+        return Op(name, lambda *_, **__: None) if name == "__init__" else Unknown()
+    try:
+        return getattr(model, name)
+    except Exception:
+        return Unknown()
+
+
+def _of_super(proxy: Super, name: str, scope: Scope) -> Any:
+    backing = objects.backing_of(proxy.receiver)
+    position = next((at for at, cls in enumerate(backing.own) if cls is proxy.owner), None) if backing else None
+    if backing is None or position is None:
+        return Unknown()
+    member = objects.class_member(scope.machine, backing.own[position + 1 :], name)
+    return _modelled_member(proxy.receiver, name) if member is MISSING else backing.bind(member)
+
+
+def _of_live(owner: Live, name: str, scope: Scope) -> Any:
+    reader, target = scope.machine.reader, owner.target
+    if owner.may_have_changed or static.intercepts_reads(type(target)):
+        return Unknown()
+    stored = static.stored_attributes(target)
+    member = static.class_member(type(target), name)
+    if name in stored and static.class_member(type(member), "__set__") is MISSING:
+        if issubclass(type(target), ModuleType):
+            return scope.machine.namespace(stored).load(name)
+        return reader.read_member(target, name, stored[name])
+    if issubclass(type(target), ModuleType):
+        submodule = f"{stored.get('__name__')}.{name}"
+        return reader.read(module) if (module := catalog.loaded_module(submodule)) else Unloaded(submodule)
+    if type(member) is FunctionType or type(member) is type(list.append):
+        return Live(member)
+    return Unknown() if member is MISSING or static.is_descriptor(member) else reader.read_member(target, name, member)

@@ -1,0 +1,238 @@
+"""Python's own functions, and the few others that only pass values along."""
+
+from __future__ import annotations
+
+import builtins
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+from types import BuiltinFunctionType, FunctionType
+from typing import Any
+
+from nbdiag.backend.model import Model, Op
+from nbdiag.backend.values import Series, Spec, Unknowable, Unknown
+from nbdiag.backend.violation import Blame, Violation
+from nbdiag.infer import catalog, objects, static
+from nbdiag.infer.iteration import Items, any_item, as_series, exact_items, items_of
+from nbdiag.infer.operators import apply_operator
+from nbdiag.infer.scope import Scope
+from nbdiag.infer.standins import (
+    BUILTIN_CLASSES,
+    Bound,
+    Descriptor,
+    Live,
+    Number,
+    Stream,
+    is_constant,
+    is_number,
+    number_kind,
+)
+
+_TENSOR_CLASS_NAMES = frozenset({"ndarray", "Tensor", "Array"})
+
+
+class Builtin(Op):
+    """An op whose `run` takes the calling scope first."""
+
+    __slots__ = ()
+
+
+def builtin_op(live: object) -> Builtin | None:
+    if type(live) in (BuiltinFunctionType, FunctionType):
+        module, name = live.__module__, live.__name__  # type: ignore[attr-defined]
+    elif issubclass(type(live), type):
+        module, name = static.module_name(live), static.class_name(live)  # type: ignore[arg-type]
+    else:
+        return None
+    package = module.partition(".")[0] if type(module) is str else ""
+    if package == "math":
+        return Builtin(name, partial(_on_numbers, getattr(math, name), int if name in ("floor", "ceil") else None))
+    run = _FUNCTIONS.get(package, {}).get(name)
+    return Builtin(name, run) if run else None
+
+
+def _on_numbers(function: Callable[..., Any], kind: type | None, _: Scope, *args: Any) -> Any:
+    is_slow = function in (math.factorial, math.comb, math.perm)
+    return function(*args) if is_constant(args) and not is_slow else Number(kind)
+
+
+def _length(_: Scope, value: Any) -> Any:
+    if isinstance(value, Spec):
+        if value.ndim == 0:
+            raise Violation(
+                "rank",
+                f"{value} has 0 axes, so it has no length",
+                "`len` needs at least 1 axis, and the shape is ()",
+                blame=[Blame(value, wants=1)],
+                topic="axis",
+            )
+        length = value.dims[0]
+    elif isinstance(value, Model):
+        length = value._method("__len__")()
+    elif isinstance(value, Series):
+        length = value.length
+    else:
+        length = None if isinstance(value, Unknown) else len(value)
+    return length if isinstance(length, int) else Number(int)
+
+
+def _range(_: Scope, *bounds: Any) -> Any:
+    if is_constant(bounds):
+        return range(*bounds)
+    first = bounds[0] if len(bounds) > 1 else 0
+    return Series(first if isinstance(first, int) else Number(int), Number(int), Number(int), None)
+
+
+def _zipped(columns: list[Items]) -> Items:
+    if all(isinstance(column, list) for column in columns):
+        return list(zip(*columns, strict=False))
+    series = list(map(as_series, columns))
+    lengths = [column.length for column in series]
+    length = None if None in lengths else min(length or 0 for length in lengths)
+    return Series(
+        tuple(column.first for column in series),
+        tuple(column.typical if length is not None else any_item(column) for column in series),
+        tuple(column.last if length is not None and column.length == length else any_item(column) for column in series),
+        length,
+    )
+
+
+def _zip(scope: Scope, *iterables: Any, strict: bool = False) -> Stream:
+    return Stream(_zipped([items_of(iterable, scope) for iterable in iterables]))
+
+
+def _enumerate(scope: Scope, iterable: Any, start: int = 0) -> Stream:
+    items = items_of(iterable, scope)
+    if isinstance(items, list):
+        return Stream(list(enumerate(items, start)))
+    last = Number(int) if items.length is None else start + items.length - 1
+    return Stream(Series((start, items.first), (Number(int), items.typical), (last, items.last), items.length))
+
+
+def _map(scope: Scope, function: Any, *iterables: Any) -> Stream:
+    if isinstance(function, Builtin):
+        function = partial(function.run, scope)
+    elif isinstance(function, type):
+        raise Unknowable
+    series = as_series(_zipped([items_of(iterable, scope) for iterable in iterables]))
+    if series.length == 0:
+        return Stream([])
+    return Stream(Series(*(function(*args) for args in series[:3]), series.length))  # type: ignore[call-arg]
+
+
+def _next(_: Scope, iterator: Any) -> Any:
+    items = iterator.items
+    if items is None:
+        raise Unknowable
+    later = any_item(items)
+    iterator.items = Series(later, later, later, None)
+    return as_series(items).first
+
+
+def _sum(scope: Scope, iterable: Any, start: Any = 0) -> Any:
+    items = items_of(iterable, scope)
+    if isinstance(items, Series):
+        if not items.length:
+            raise Unknowable
+        items = [any_item(items)] * min(items.length, 2)
+        items = [Number(number_kind(item)) if is_number(item) else item for item in items]
+    return reduce(partial(apply_operator, "__add__"), items, start)
+
+
+def _extreme(function: Callable[..., Any], scope: Scope, *args: Any) -> Any:
+    values = exact_items(args[0], scope) if len(args) == 1 else list(args)
+    if not all(map(is_number, values)):
+        raise Unknowable
+    kinds = set(map(number_kind, values))
+    return function(values) if is_constant(values) else Number(kinds.pop() if len(kinds) == 1 else None)
+
+
+def _convert(kind: type, _: Scope, value: Any) -> Any:
+    if isinstance(value, Spec):
+        apply_operator(f"__{kind.__name__}__", value)
+    return kind(value) if is_constant(value) else Number(kind)
+
+
+def _dict(scope: Scope, source: Any = (), /, **entries: Any) -> dict[Any, Any]:
+    pairs = list(source.items()) if isinstance(source, dict) else exact_items(source, scope)
+    if not all(is_constant(key) for key, _ in pairs):
+        raise Unknowable
+    return dict(pairs, **entries)
+
+
+def _is_instance(scope: Scope, value: Any, classes: Any) -> Any:
+    if type(classes) is tuple:
+        answers = [_is_instance(scope, value, cls) for cls in classes]
+        return any(answer is True for answer in answers) or any(answers)
+    cls = (objects.ancestry_of(classes) or [None])[0]
+    is_builtin = type(cls) is type and cls in BUILTIN_CLASSES and cls is not object
+    if isinstance(value, Model) and (backing := objects.backing_of(value)) and cls is not None:
+        return any(base is cls for base in backing.ancestry) or (False if type(cls) is type else Unknown())
+    libraries = catalog.libraries_of_class(cls) if isinstance(cls, type) else []
+    if isinstance(value, Spec) and value.shape and is_builtin:
+        return False
+    if isinstance(value, Spec) and value.shape and libraries and static.class_name(cls) in _TENSOR_CLASS_NAMES:  # type: ignore[arg-type]
+        return libraries[0].name == value.library
+    if isinstance(value, list | dict) or is_constant(value) or type(value) is tuple:
+        return isinstance(value, cls) if is_builtin else False if libraries else Unknown()  # type: ignore[arg-type]
+    return Unknown()
+
+
+def _copy(_: Scope, value: Any) -> Any:
+    if not isinstance(value, Spec):
+        raise Unknowable
+    return replace(value, strides=None)
+
+
+def _progress_bar(_: Scope, iterable: Any, *args: Any, **kwargs: Any) -> Any:
+    return Unknown() if isinstance(iterable, Live) else iterable
+
+
+def _ignore(*_: Any, **__: Any) -> None:
+    return None
+
+
+_FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
+    "builtins": {
+        "abs": lambda _, value: abs(value) if is_constant(value) else apply_operator("__abs__", value),
+        "bool": partial(_convert, bool),
+        "classmethod": lambda _, function: Descriptor(classmethod, function),
+        "dict": _dict,
+        "divmod": partial(_on_numbers, divmod, None),
+        "enumerate": _enumerate,
+        "float": partial(_convert, float),
+        "int": partial(_convert, int),
+        "isinstance": _is_instance,
+        "iter": lambda scope, iterable: Stream(items_of(iterable, scope)),
+        "len": _length,
+        "list": lambda scope, iterable=(): list(exact_items(iterable, scope)),
+        "map": _map,
+        "max": partial(_extreme, builtins.max),
+        "min": partial(_extreme, builtins.min),
+        "next": _next,
+        "print": _ignore,
+        "property": lambda _, function: Descriptor(property, function),
+        "range": _range,
+        "reversed": lambda scope, items: Stream(exact_items(items, scope)[::-1]),
+        "round": lambda _, *args: round(*args) if is_constant(args) else Unknown(),
+        "slice": lambda _, *bounds: slice(*bounds),
+        "staticmethod": lambda _, function: Descriptor(staticmethod, function),
+        "str": lambda _, value: str(value) if isinstance(value, int | str) else Unknown(),
+        "sum": _sum,
+        "tuple": lambda scope, iterable=(): tuple(exact_items(iterable, scope)),
+        "zip": _zip,
+    },
+    "IPython": {"display": _ignore},
+    "collections": {"OrderedDict": _dict},
+    "copy": {"copy": _copy, "deepcopy": _copy},
+    "functools": {
+        "partial": lambda _, function, *args, **kwargs: Bound(function, args, kwargs),
+        "wraps": lambda *_: Op("wraps", lambda function: function),
+    },
+    "time": dict.fromkeys(("time", "perf_counter"), lambda _: Number(float)),
+    "tqdm": {
+        **dict.fromkeys(("tqdm", "tqdm_notebook", "tqdm_asyncio"), _progress_bar),
+        "trange": lambda scope, *bounds, **_: _range(scope, *bounds),
+    },
+}

@@ -1,0 +1,96 @@
+"""Finds the rule or the model for a library's live function or class, by identity."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from nbdiag.backend.libraries import library_of_module
+from nbdiag.backend.library import Library, Rule
+from nbdiag.backend.model import Model, Op
+from nbdiag.infer.static import module_name, mro_of
+from nbdiag.source import unit_of
+
+
+class _Index:
+    """One library's tables, keyed by the identity of the objects that they name."""
+
+    def __init__(self, library: Library) -> None:
+        self.module_count = len(sys.modules)
+        self.rules = _by_identity(library.functions)
+        self.models = _by_identity(library.models)
+
+
+_indexes: dict[str, _Index] = {}
+
+
+def bind(library: Library, name: str, rule: Rule) -> Op:
+    return Op(name, lambda *args, **kwargs: library.apply(name, rule, args, kwargs))
+
+
+def libraries_of_class(cls: type) -> list[Library]:
+    found = (library_of_module(module_name(base)) for base in mro_of(cls))
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def libraries_of(value: object) -> list[Library]:
+    """The libraries that may know this object: those of its class, and the one that defines it."""
+    modules = []
+    if type(value) is FunctionType:
+        modules = [value.__globals__.get("__name__"), value.__module__]
+    elif type(value) in (BuiltinFunctionType, MethodType):
+        owner = value.__self__  # type: ignore[attr-defined]
+        modules = [getattr(value, "__module__", None), module_name(type(owner))]
+    elif issubclass(type(value), type):
+        modules = [module_name(value)]  # type: ignore[arg-type]
+    defining = (library_of_module(module) for module in modules if type(module) is str)
+    return list(dict.fromkeys([*libraries_of_class(type(value)), *filter(None, defining)]))
+
+
+def op_for(function: object, library: Library) -> Op | None:
+    entry = _index(library).rules.get(id(function))
+    return bind(library, entry[1], entry[2]) if entry else None
+
+
+def model_for(cls: type) -> type[Model] | None:
+    """The model of exactly this class."""
+    library = library_of_module(module_name(cls))
+    entry = _index(library).models.get(id(cls)) if library else None
+    return entry[2] if entry else None
+
+
+def op_named(module: str, function: str) -> Op | None:
+    library = library_of_module(module)
+    rule = library.functions.get(module, {}).get(function) if library else None
+    return bind(library, function, rule) if library and rule else None
+
+
+def loaded_module(dotted: str) -> ModuleType | None:
+    """A module that is already imported, also where it is only an attribute of its package."""
+    package, _, last = dotted.rpartition(".")
+    outer = loaded_module(package) if package else None
+    module = vars(outer).get(last) if outer else None
+    if not issubclass(type(module), ModuleType):
+        module = sys.modules.get(dotted)
+    return module if issubclass(type(module), ModuleType) else None
+
+
+def _index(library: Library) -> _Index:
+    index = _indexes.get(library.name)
+    if index is None or index.module_count != len(sys.modules):
+        index = _indexes[library.name] = _Index(library)
+    return index
+
+
+def _by_identity(table: Mapping[str, Mapping[str, Any]]) -> dict[int, tuple[object, str, Any]]:
+    entries = {}
+    for dotted, members in table.items():
+        module = loaded_module(dotted)
+        namespace = vars(module) if module else {}
+        for name, entry in members.items():
+            member = namespace.get(name)
+            if member is not None and not (type(member) is FunctionType and unit_of(member.__code__)):
+                entries[id(member)] = (member, name, entry)
+    return entries

@@ -1,0 +1,96 @@
+"""The methods and subscripts of lists, tuples, dicts and strings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from nbdiag.backend.model import Op
+from nbdiag.backend.naming import counted
+from nbdiag.backend.values import Spec, Unknowable, Unknown, show
+from nbdiag.backend.violation import Blame, Violation
+from nbdiag.infer import effects
+from nbdiag.infer.iteration import exact_items
+from nbdiag.infer.joins import join_all
+from nbdiag.infer.scope import Scope
+from nbdiag.infer.standins import Method, Number, is_constant
+from nbdiag.infer.static import MISSING
+
+_READING: dict[type, frozenset[str]] = {
+    dict: frozenset({"get", "items", "keys", "values", "copy"}),
+    list: frozenset({"copy"}),
+    str: frozenset({"split", "splitlines", "strip", "lower", "upper", "startswith", "endswith", "replace", "join"}),
+}
+_CHANGING: dict[type, frozenset[str]] = {
+    dict: frozenset({"update", "pop", "setdefault", "clear"}),
+    list: frozenset({"append", "extend", "insert", "pop", "clear", "reverse"}),
+}
+
+
+def container_method(container: Any, name: str, scope: Scope) -> Any:
+    if name in _READING.get(type(container), ()):
+        return Method(container, Op(name, partial(_read, name)))
+    if name in _CHANGING.get(type(container), ()):
+        return Method(container, Op(name, partial(_change, name, scope)))
+    return Unknown()
+
+
+def get_item(container: Any, key: Any) -> Any:
+    if isinstance(container, dict):
+        return container[key] if is_constant(key) else join_all(container.values())
+    is_some_position = isinstance(key, Number) or (isinstance(key, Spec) and key.shape == ())
+    return join_all(container) if is_some_position and isinstance(container, list | tuple) else container[key]
+
+
+def set_item(container: list[Any] | dict[Any, Any], key: Any, value: Any, scope: Scope) -> None:
+    machine = scope.machine
+    if isinstance(container, dict) and is_constant(key) and not isinstance(key, list):
+        if machine.reader.is_live(container) and key in container and _is_same_kind(container[key], value):
+            return
+        machine.reader.note_change(container)
+        container[key] = machine.overwrite(container.get(key, MISSING), value)
+    elif isinstance(container, list) and isinstance(key, int) and -len(container) <= key < len(container):
+        machine.reader.note_change(container)
+        container[key] = machine.overwrite(container[key], value)
+    else:
+        effects.forget(container, scope)
+
+
+def size_of_axis(tensor: Spec, axis: int) -> Any:
+    """`tensor.shape[axis]`."""
+    if -tensor.ndim <= axis < tensor.ndim:
+        return Number(int) if tensor.dims[axis] is None else tensor.dims[axis]
+    needed = axis + 1 if axis >= 0 else -axis
+    raise Violation(
+        "rank",
+        f"{tensor} has {counted(tensor.ndim, 'axis', 'axes')}, so its shape has no entry {axis}",
+        f"`shape[{axis}]` needs at least {counted(needed, 'axis', 'axes')}, and the shape is {show(tensor.shape)}",
+        blame=[Blame(tensor, wants=needed)],
+        topic="axis",
+    )
+
+
+def _is_same_kind(old: Any, new: Any) -> bool:
+    """Whether a write leaves all that is known as it was, as updating a weight does."""
+    both_tensors = isinstance(old, Spec) and isinstance(new, Spec) and old.scan is None
+    return both_tensors and (old.shape, old.dtype, old.library) == (new.shape, new.dtype, new.library)
+
+
+def _read(name: str, container: Any, *args: Any) -> Any:
+    if not is_constant(args if isinstance(container, str) else args[:1]):
+        raise Unknowable
+    result = getattr(container, name)(*args)
+    return list(result) if name in ("items", "keys", "values") else result
+
+
+def _change(name: str, scope: Scope, container: Any, *args: Any, **kwargs: Any) -> Any:
+    scope.machine.reader.note_change(container)
+    method: Callable[..., Any] = getattr(container, name)
+    try:
+        if scope.machine.doubts or (name in ("pop", "setdefault") and not is_constant(args[:1])):
+            raise Unknowable
+        return method(exact_items(args[0], scope)) if name == "extend" else method(*args, **kwargs)
+    except (Unknowable, LookupError, TypeError, ValueError):
+        effects.forget(container, scope)
+        return Unknown()

@@ -1,0 +1,128 @@
+"""Gives up knowledge that code which cannot be followed may have made false."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any
+
+from nbdiag.backend.libraries import library_of_module
+from nbdiag.backend.model import Model, Op
+from nbdiag.backend.values import Spec, Unknown
+from nbdiag.infer.names import body_names, names_in
+from nbdiag.infer.scope import Scope
+from nbdiag.infer.standins import Bound, Class, Function, Instance, Live, Stream
+from nbdiag.infer.static import module_name
+from nbdiag.infer.steps import Step
+from nbdiag.source import parent
+
+_LASTING = (ModuleType, type, FunctionType, Function, Class, Op)
+_REBINDING_CALLS = frozenset({"exec", "globals", "vars", "locals", "run_line_magic", "run_cell_magic", "push"})
+_HARMLESS_MAGICS = frozenset(
+    {"matplotlib", "load_ext", "config", "pip", "env", "cd", "timeit", "nbdiag", "tensorboard"}
+)
+
+
+def forget(value: Any, scope: Scope) -> None:
+    """The value may have been changed in any way."""
+    machine = scope.machine
+    machine.reader.note_change(value)
+    if machine.after_the_fact and machine.reader.is_live(value):
+        return
+    if isinstance(value, Live):
+        value.may_have_changed = not issubclass(type(value.target), ModuleType | type)
+    elif isinstance(value, Stream):
+        value.items = None
+    elif isinstance(value, Spec | Model | list | dict):
+        machine.supersede(value, machine.join(value, Unknown()))
+        machine.provenance.inherit(machine.current(value), value)
+        _empty(value)
+
+
+def _empty(value: Any) -> None:
+    """Containers and models that hold the value hand it to rules directly, so it must not keep its old contents."""
+    if isinstance(value, list):
+        value[:] = [Unknown()]
+    elif isinstance(value, dict):
+        value.update(dict.fromkeys(value, Unknown()))
+    elif isinstance(value, Model):
+        vars(value).clear()
+        object.__setattr__(value, "__class__", Instance)
+
+
+def forget_contents(tensor: Spec, scope: Scope) -> None:
+    """The tensor's values have changed, but not its shape."""
+    if tensor.scan:
+        rewritten = replace(tensor, scan=None)
+        scope.machine.provenance.inherit(rewritten, tensor)
+        scope.machine.supersede(tensor, rewritten)
+
+
+def forget_changes_by(node: ast.AST, scope: Scope) -> None:
+    """Stand in for code that is not interpreted: whatever it assigns or changes is unknown afterwards."""
+    for name in names_in(node).changed:
+        if not isinstance(value := scope.load(name), Spec):
+            forget(value, scope)
+    for name in names_in(node).assigned:
+        scope.store(name, Unknown())
+
+
+def forget_globals(scope: Scope) -> None:
+    """Any global may have been assigned. Modules, functions and classes are taken to stay."""
+    module = scope.module
+    for name in {*module.live, *module.variables}:
+        value = module.variables[name] if name in module.variables else module.live[name]
+        if not issubclass(type(value.target if type(value) is Live else value), _LASTING):
+            module.store(name, Unknown())
+
+
+def after_opaque_call(step: Step, receiver: Any) -> None:
+    """Allow for what a call without a rule may have done to its receiver, its arguments and the globals."""
+    scope = step.scope
+    if step.op in _REBINDING_CALLS and not scope.machine.after_the_fact and not _is_harmless_magic(step):
+        forget_globals(scope)
+    for_its_effect = isinstance(parent(step.node), ast.Expr)
+    trusted = _is_library_code(step.callee) or isinstance(receiver, Spec | Model)
+    if isinstance(receiver, list | dict | Stream | Live) or (for_its_effect and isinstance(receiver, Spec | Model)):
+        forget(receiver, scope)
+    for value, _ in step.inputs:
+        if value is receiver:
+            continue
+        if isinstance(value, Function | Bound):
+            allow_for_callback(value, scope)
+        elif isinstance(value, Stream) or (not trusted and isinstance(value, list | dict | Instance)):
+            forget(value, scope)
+        elif for_its_effect and isinstance(value, Spec):
+            forget_contents(value, scope)
+
+
+def allow_for_callback(callback: Function | Bound, scope: Scope) -> None:
+    function = callback.function if isinstance(callback, Bound) else callback
+    if not isinstance(function, Function):
+        return
+    parameters = [parameter.arg for parameter in function.node.args.args]
+    given = dict(zip(parameters, callback.args, strict=False)) if isinstance(callback, Bound) else {}
+    local = {*parameters, *body_names(function.node).assigned}
+    for name in body_names(function.node).changed:
+        if name in given or name not in local:
+            forget(given[name] if name in given else function.enclosing.load(name), scope)
+    for declaration in ast.walk(function.node):
+        if isinstance(declaration, ast.Global | ast.Nonlocal):
+            owner = function.enclosing.module if isinstance(declaration, ast.Global) else function.enclosing
+            for name in declaration.names:
+                owner.store(name, Unknown())
+
+
+def _is_harmless_magic(step: Step) -> bool:
+    return any(type(value) is str and value in _HARMLESS_MAGICS for value in step.args[:2])
+
+
+def _is_library_code(callee: Any) -> bool:
+    """Whether the callee belongs to an array library, whose functions leave the containers given to them alone."""
+    if not isinstance(callee, Live):
+        return False
+    target: Any = callee.target
+    is_function = type(target) in (FunctionType, BuiltinFunctionType)
+    module = target.__module__ if is_function else module_name(target if type(target) is type else type(target))
+    return type(module) is str and (module == "builtins" or library_of_module(module) is not None)

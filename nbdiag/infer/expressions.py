@@ -1,0 +1,202 @@
+"""The value of each kind of expression."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from nbdiag.backend.model import Model
+from nbdiag.backend.values import Series, Spec, Unknowable, Unknown
+from nbdiag.infer import attributes, calls, containers, functions, operators
+from nbdiag.infer.assignment import assign
+from nbdiag.infer.branches import in_doubt, truth_of
+from nbdiag.infer.comprehensions import evaluate_comprehension
+from nbdiag.infer.iteration import any_item, exact_items, items_of
+from nbdiag.infer.scope import Scope
+from nbdiag.infer.standins import Dims, Number, is_constant
+from nbdiag.infer.steps import Argument, Step
+
+
+def _argument(node: ast.expr, scope: Scope) -> Argument:
+    return Argument(scope.evaluate(node), node)
+
+
+def _operate(dunder: str, node: ast.AST, scope: Scope, *operands: Argument) -> Any:
+    values = [operand.value for operand in operands]
+    callee = operands[0] if isinstance(values[0], Model) else None
+    return scope.machine.perform(Step(dunder, node, scope, operands, None, operators.rule_for(dunder, values), callee))
+
+
+def _constant(node: ast.Constant, scope: Scope) -> Any:
+    return scope.machine.made(node.value, "literal", node, scope) if type(node.value) is int else node.value
+
+
+def _attribute(node: ast.Attribute, scope: Scope) -> Any:
+    owner = _argument(node.value, scope)
+    if op := attributes.tensor_property(owner.value, node.attr):
+        return scope.machine.perform(Step(op.name, node, scope, [owner], run=op.run))
+    value = attributes.get_attribute(owner.value, node.attr, scope)
+    if isinstance(value, Dims) and isinstance(owner.value, Spec):
+        return calls.shape_of(owner.value, node.value)
+    return scope.machine.made(value, node.attr, node, scope, owner) if type(value) is Unknown else value
+
+
+def _subscript(node: ast.Subscript, scope: Scope) -> Any:
+    container, key = _argument(node.value, scope), _argument(node.slice, scope)
+    if isinstance(container.value, Dims) and isinstance(key.value, int):
+        tensor = Argument(container.value.tensor, container.value.node)
+        return scope.machine.perform(Step("shape", node, scope, [tensor, key], run=containers.size_of_axis))
+    if isinstance(container.value, list | tuple | dict | str | range) and not isinstance(container.value, Series):
+        item = scope.machine.perform(Step("__getitem__", node, scope, [container, key], run=containers.get_item))
+        return scope.machine.current(item)
+    return _operate("__getitem__", node, scope, container, key)
+
+
+def _slice(node: ast.Slice, scope: Scope) -> slice:
+    return slice(*(part and scope.evaluate(part) for part in (node.lower, node.upper, node.step)))
+
+
+def _sequence(node: ast.List | ast.Tuple, scope: Scope) -> Any:
+    items: list[Any] = []
+    complete = True
+    for part in node.elts:
+        try:
+            is_spread = isinstance(part, ast.Starred)
+            items += exact_items(scope.evaluate(part.value), scope) if is_spread else [scope.evaluate(part)]  # type: ignore[attr-defined]
+        except Unknowable:
+            complete = False
+    if isinstance(node, ast.Tuple):
+        return tuple(items) if complete else Unknown()
+    return scope.machine.made(items if complete else Unknown(), "list", node, scope)
+
+
+def _dict(node: ast.Dict, scope: Scope) -> Any:
+    entries: dict[Any, Any] = {}
+    complete = True
+    for key_node, value_node in zip(node.keys, node.values, strict=True):
+        key, value = key_node and scope.evaluate(key_node), scope.evaluate(value_node)
+        if key_node is None and isinstance(value, dict):
+            entries |= value
+        elif key_node is not None and is_constant(key) and not isinstance(key, list):
+            entries[key] = value
+        else:
+            complete = False
+    return entries if complete else Unknown()
+
+
+def _binary(node: ast.BinOp, scope: Scope) -> Any:
+    left, right = _argument(node.left, scope), _argument(node.right, scope)
+    return _operate(operators.DUNDERS[type(node.op)], node, scope, left, right)
+
+
+def _unary(node: ast.UnaryOp, scope: Scope) -> Any:
+    if isinstance(node.op, ast.Not):
+        truth = truth_of(_argument(node.operand, scope), scope)
+        return Number(bool) if truth is None else not truth
+    return _operate(operators.DUNDERS[type(node.op)], node, scope, _argument(node.operand, scope))
+
+
+def _compare_pair(comparison: ast.cmpop, node: ast.Compare, scope: Scope, left: Argument, right: Argument) -> Any:
+    if type(comparison) in operators.DUNDERS:
+        return _operate(operators.DUNDERS[type(comparison)], node, scope, left, right)
+    if isinstance(comparison, ast.Is | ast.IsNot):
+        answer = operators.is_identical(left.value, right.value)
+    else:
+        answer = operators.contains(right.value, left.value)
+    return answer != isinstance(comparison, ast.IsNot | ast.NotIn) if isinstance(answer, bool) else Number(bool)
+
+
+def _compare(node: ast.Compare, scope: Scope) -> Any:
+    left, undecided = _argument(node.left, scope), False
+    for comparison, comparator in zip(node.ops, node.comparators, strict=True):
+        right = _argument(comparator, scope)
+        answer = _compare_pair(comparison, node, scope, left, right)
+        if comparator is not node.comparators[-1]:
+            truth = truth_of(Argument(answer, node), scope)
+            if truth is False:
+                break
+            undecided |= truth is None
+        left = right
+    return Unknown() if undecided else answer
+
+
+def _boolean(node: ast.BoolOp, scope: Scope, start: int = 0) -> Any:
+    operand = _argument(node.values[start], scope)
+    if start == len(node.values) - 1:
+        return operand.value
+    truth = truth_of(operand, scope)
+    if truth is not None:
+        return operand.value if truth == isinstance(node.op, ast.Or) else _boolean(node, scope, start + 1)
+    with in_doubt(scope, node.values[start]):
+        rest = _boolean(node, scope, start + 1)
+    return rest if isinstance(rest, Spec) and isinstance(operand.value, Number) else Unknown()
+
+
+def _conditional(node: ast.IfExp, scope: Scope) -> Any:
+    truth = truth_of(_argument(node.test, scope), scope)
+    if truth is not None:
+        return scope.evaluate(node.body if truth else node.orelse)
+    with in_doubt(scope, node.test):
+        return scope.machine.join(scope.evaluate(node.orelse), scope.evaluate(node.body))
+
+
+def _named(node: ast.NamedExpr, scope: Scope) -> Any:
+    value = scope.evaluate(node.value)
+    while scope.is_comprehension and scope.enclosing:
+        scope = scope.enclosing
+    assign(node.target, Argument(scope.machine.overwrite(scope.own(node.target.id), value), node.value), scope)
+    return value
+
+
+def _formatted(node: ast.FormattedValue, scope: Scope) -> Any:
+    value = scope.evaluate(node.value)
+    return str(value) if isinstance(value, int | str) and node.conversion < 0 and not node.format_spec else Unknown()
+
+
+def _joined(node: ast.JoinedStr, scope: Scope) -> Any:
+    parts = [scope.evaluate(part) for part in node.values]
+    return "".join(parts) if is_constant(parts) else Unknown()
+
+
+def _yield(node: ast.Yield | ast.YieldFrom, scope: Scope) -> Unknown:
+    value = node.value and scope.evaluate(node.value)
+    is_certain = len(scope.machine.doubts) == scope.doubts_at_entry
+    if isinstance(node, ast.YieldFrom):
+        value, is_certain = any_item(items_of(value, scope)), False
+    scope.yielded.append((value, is_certain))
+    return Unknown()
+
+
+def _await(node: ast.Await, scope: Scope) -> Unknown:
+    scope.evaluate(node.value)
+    return Unknown()
+
+
+EXPRESSIONS: dict[type[ast.AST], Callable[[Any, Scope], Any]] = {
+    ast.Attribute: _attribute,
+    ast.Await: _await,
+    ast.BinOp: _binary,
+    ast.BoolOp: _boolean,
+    ast.Call: calls.evaluate_call,
+    ast.Compare: _compare,
+    ast.Constant: _constant,
+    ast.Dict: _dict,
+    ast.DictComp: evaluate_comprehension,
+    ast.FormattedValue: _formatted,
+    ast.GeneratorExp: evaluate_comprehension,
+    ast.IfExp: _conditional,
+    ast.JoinedStr: _joined,
+    ast.Lambda: functions.define,
+    ast.List: _sequence,
+    ast.ListComp: evaluate_comprehension,
+    ast.Name: lambda node, scope: scope.load(node.id),
+    ast.NamedExpr: _named,
+    ast.SetComp: evaluate_comprehension,
+    ast.Slice: _slice,
+    ast.Subscript: _subscript,
+    ast.Tuple: _sequence,
+    ast.UnaryOp: _unary,
+    ast.Yield: _yield,
+    ast.YieldFrom: _yield,
+}

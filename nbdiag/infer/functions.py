@@ -1,0 +1,124 @@
+"""Defining and calling the user's functions and classes."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from nbdiag.backend.values import Series, Unknown
+from nbdiag.infer import effects, objects, static
+from nbdiag.infer.joins import join_all
+from nbdiag.infer.names import body_names
+from nbdiag.infer.scope import Flow, Scope, Variables
+from nbdiag.infer.standins import Class, Function, FunctionNode, Stream
+
+CALL_DEPTH_LIMIT = 24
+
+
+def define(node: FunctionNode, scope: Scope) -> Any:
+    if scope.unit is None:
+        return Unknown()
+    signature = node.args
+    positional = [*signature.posonlyargs, *signature.args]
+    with_defaults = [
+        *zip(positional[len(positional) - len(signature.defaults) :], signature.defaults, strict=True),
+        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+    ]
+    defaults = {parameter.arg: scope.evaluate(default) for parameter, default in with_defaults if default}
+    is_class_body = "__qualname__" in scope.variables and scope.enclosing
+    return Function(node, scope.unit, is_class_body or scope, defaults.__getitem__)
+
+
+def define_class(node: ast.ClassDef, scope: Scope) -> Any:
+    ancestries = [objects.ancestry_of(scope.evaluate(base)) for base in node.bases] or [[object]]
+    if node.keywords or None in ancestries:
+        return Unknown()
+    inherited = [cls for ancestry in ancestries for cls in ancestry or ()]
+    cls = Class(node.name, list({id(base): base for base in reversed(inherited)}.values())[::-1])
+    closure = Scope(scope.machine, scope.unit, scope)
+    closure.variables["__class__"] = cls
+    body = Scope(scope.machine, scope.unit, closure)
+    body.variables["__qualname__"] = node.name
+    body.execute(node.body)
+    cls.members = body.variables
+    if any(map(_makes_dataclasses, cls.mro[1:])) or any(map(is_dataclass_decorator, node.decorator_list)):
+        annotated = [line.target for line in node.body if isinstance(line, ast.AnnAssign)]
+        inherited_fields = [field for base in cls.mro[:0:-1] for field in getattr(base, "fields", None) or ()]
+        cls.fields = inherited_fields + [target.id for target in annotated if isinstance(target, ast.Name)]
+    return cls
+
+
+def is_dataclass_decorator(decorator: ast.expr) -> bool:
+    function = decorator.func if isinstance(decorator, ast.Call) else decorator
+    return getattr(function, "id", getattr(function, "attr", None)) == "dataclass"
+
+
+def call(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    machine = function.enclosing.machine
+    parameters = _bind(function, args, kwargs)
+    is_too_deep = len(machine.calls) >= CALL_DEPTH_LIMIT or _recurses_in_doubt(function)
+    if parameters is None or is_too_deep or isinstance(function.node, ast.AsyncFunctionDef):
+        effects.allow_for_callback(function, function.enclosing)
+        return Unknown()
+    scope = Scope(machine, function.unit, function.enclosing, function=function.node)
+    scope.variables = parameters
+    return run_body(function.node, scope)
+
+
+def run_body(node: FunctionNode, scope: Scope) -> Any:
+    machine = scope.machine
+    doubts = scope.doubts_at_entry = len(machine.doubts)
+    machine.calls.append(scope)
+    try:
+        if isinstance(node, ast.Lambda):
+            return scope.evaluate(node.body)
+        if scope.execute(node.body) is Flow.NEXT:
+            scope.returned.append(None)
+    finally:
+        machine.calls.pop()
+        del machine.doubts[doubts:]
+    if body_names(node).yields:
+        return _as_stream(scope.yielded)
+    result = join_all(scope.returned)
+    if len(scope.returned) > 1:
+        machine.provenance.inherit(result, scope.returned[-1])
+    return result
+
+
+def _makes_dataclasses(base: Class | type) -> bool:
+    """Whether a library base turns its subclasses into dataclasses."""
+    is_library_class = isinstance(base, type) and not static.is_user_class(base)
+    return is_library_class and "__dataclass_transform__" in static.members_of(base)  # type: ignore[arg-type]
+
+
+def _recurses_in_doubt(function: Function) -> bool:
+    machine = function.enclosing.machine
+    return any(call.function is function.node and call.doubts_at_entry < len(machine.doubts) for call in machine.calls)
+
+
+def _as_stream(yielded: list[tuple[Any, bool]]) -> Stream:
+    items = [item for item, _ in yielded]
+    if all(certain for _, certain in yielded):
+        return Stream(items)
+    anything = join_all(items)
+    first, last = (item if certain else anything for item, certain in (yielded[0], yielded[-1]))
+    return Stream(Series(first, anything, last, None))
+
+
+def _bind(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Variables | None:
+    """The parameters' values, or None if the call does not fit the signature."""
+    signature = function.node.args
+    positional = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
+    by_keyword = [parameter.arg for parameter in (*signature.args, *signature.kwonlyargs)]
+    bound = dict(zip(positional, args, strict=False))
+    surplus, extra = tuple(args[len(positional) :]), {key: kwargs[key] for key in kwargs if key not in by_keyword}
+    if (surplus and not signature.vararg) or (extra and not signature.kwarg) or bound.keys() & kwargs.keys():
+        return None
+    bound |= {key: kwargs[key] for key in kwargs if key in by_keyword}
+    try:
+        bound |= {name: function.default(name) for name in (*positional, *by_keyword) if name not in bound}
+    except KeyError:
+        return None
+    collectors = (signature.vararg, surplus), (signature.kwarg, extra)
+    return bound | {parameter.arg: value for parameter, value in collectors if parameter}

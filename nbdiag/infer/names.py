@@ -1,0 +1,82 @@
+"""Which names a piece of code reads, binds and changes, from its syntax alone."""
+
+from __future__ import annotations
+
+import ast
+
+from nbdiag.source import parent
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
+_NAMED = (*_DEFINITIONS[:3], ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
+
+
+class Names:
+    """`changed` holds the names whose objects are written into, or have a method called for its effect.
+
+    `deferred` holds what the functions and classes defined here will read when they are used.
+    """
+
+    def __init__(self, *nodes: ast.AST) -> None:
+        self.read: set[str] = set()
+        self.assigned: set[str] = set()
+        self.changed: set[str] = set()
+        self.deferred: set[str] = set()
+        self.calls = False
+        self.yields = False
+        pending = list(nodes)
+        while pending:
+            pending += self._note(pending.pop())
+
+    @property
+    def touched(self) -> set[str]:
+        return self.assigned | self.changed
+
+    def _note(self, node: ast.AST) -> list[ast.AST]:
+        """Record one node, and return those of its children that run in the same scope."""
+        if isinstance(node, ast.Name):
+            (self.read if isinstance(node.ctx, ast.Load) else self.assigned).add(node.id)
+            return []
+        if isinstance(node, ast.Constant):
+            return []
+        if isinstance(node, _NAMED) and node.name:
+            self.assigned.add(node.name)
+        if isinstance(node, _DEFINITIONS):
+            inner = body_names(node)
+            parameters = {parameter.arg for parameter in node.args.args} if hasattr(node, "args") else set()
+            self.deferred |= (inner.read | inner.deferred) - inner.assigned - parameters
+            header = node.bases if isinstance(node, ast.ClassDef) else [node.args]
+            return [*getattr(node, "decorator_list", ()), *header]
+        if isinstance(node, ast.comprehension):
+            return [node.iter, *node.ifs]
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            self._note_change(node)
+        elif isinstance(node, ast.Call):
+            self.calls = True
+            if isinstance(node.func, ast.Attribute) and (isinstance(parent(node), ast.Expr) or "pop" in node.func.attr):
+                self._note_change(node.func)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            self.read.add(node.target.id)
+        elif isinstance(node, ast.alias):
+            self.assigned.add(node.asname or node.name.partition(".")[0])
+        elif isinstance(node, ast.Yield | ast.YieldFrom):
+            self.yields = True
+        return list(ast.iter_child_nodes(node))
+
+    def _note_change(self, node: ast.expr) -> None:
+        while isinstance(node, ast.Attribute | ast.Subscript):
+            node = node.value
+        if isinstance(node, ast.Name):
+            self.changed.add(node.id)
+
+
+def names_in(node: ast.AST) -> Names:
+    if "names_in" not in vars(node):
+        vars(node)["names_in"] = Names(node)
+    return vars(node)["names_in"]
+
+
+def body_names(definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda) -> Names:
+    if "body_names" not in vars(definition):
+        body = [definition.body] if isinstance(definition, ast.Lambda) else definition.body
+        vars(definition)["body_names"] = Names(*body)
+    return vars(definition)["body_names"]

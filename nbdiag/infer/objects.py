@@ -1,0 +1,185 @@
+"""Classes and their instances, live or made by interpreted code: attribute lookup and construction."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from types import FunctionType, MethodType, ModuleType
+from typing import TYPE_CHECKING, Any
+
+from nbdiag.backend.model import Model
+from nbdiag.backend.values import Unknowable, Unknown
+from nbdiag.infer import catalog, static
+from nbdiag.infer.standins import Bound, Class, Descriptor, Function, Instance, Live
+from nbdiag.infer.static import MISSING
+
+if TYPE_CHECKING:
+    from nbdiag.infer.interpreter import Interpreter
+
+Ancestry = Sequence[Class | type]
+
+
+class Backing:
+    """Ties a model to its classes and its live object. `own` holds the classes in front of the modelled one."""
+
+    def __init__(self, machine: Interpreter, ancestry: Ancestry, own: Ancestry, live: object = MISSING) -> None:
+        self.machine = machine
+        self.ancestry = ancestry
+        self.own = own
+        self.live = live
+        self.model: Model
+
+    @property
+    def class_name(self) -> str:
+        cls = self.ancestry[0]
+        return cls.name if isinstance(cls, Class) else static.class_name(cls)
+
+    @property
+    def is_live(self) -> bool:
+        return self.live is not MISSING
+
+    @cached_property
+    def _stored(self) -> Mapping[str, object]:
+        if not self.is_live:
+            return {}
+        stored: Mapping[str, object] = static.stored_attributes(self.live)
+        for library in catalog.libraries_of_class(type(self.live)):
+            stored = library.attributes(self.live, stored)
+        return stored
+
+    def attribute(self, name: str) -> Any:
+        member = class_member(self.machine, self.own, name)
+        is_property = (
+            isinstance(member, Descriptor) and member.kind is property and isinstance(member.function, Function)
+        )
+        if name in self._stored and not is_property:
+            return self.machine.current(self.machine.reader.read_member(self.live, name, self._stored[name]))
+        if member is MISSING:
+            raise AttributeError(name)
+        return self.bind(member)
+
+    def attribute_names(self) -> Iterable[str]:
+        return self._stored.keys()
+
+    def override(self, name: str) -> Callable[..., Any] | None:
+        if name in vars(self.model):
+            return vars(self.model)[name]
+        try:
+            method = self.attribute(name)
+        except AttributeError:
+            return None
+        return method if callable(method) else Unknown()
+
+    def defines(self, name: str) -> bool:
+        """Whether a class of the user's has this member."""
+        return any(name in _members(cls) for cls in self.own if _is_users(cls))
+
+    def bind(self, member: Any) -> Any:
+        if isinstance(member, Descriptor):
+            if member.kind is property:
+                return member.function(self.model) if isinstance(member.function, Function) else Unknown()
+            return bind_to_class(member, class_value(self.machine, self.ancestry[0]))
+        if isinstance(member, Live):
+            return Unknown() if static.is_descriptor(member.target) else member
+        is_method = callable(member) and not isinstance(member, Model | Unknown | type | Bound)
+        return Bound(member, (self.model,), {}) if is_method else member
+
+
+def backing_of(model: Model) -> Backing | None:
+    return model._backing if isinstance(model._backing, Backing) else None
+
+
+def ancestry_of(value: Any) -> Ancestry | None:
+    """The method resolution order, if the value is a class."""
+    if isinstance(value, Class):
+        return value.mro
+    cls = value.target if isinstance(value, Live) else value
+    return static.mro_of(cls) if issubclass(type(cls), type) else None
+
+
+def class_value(machine: Interpreter, cls: Class | type) -> Any:
+    return cls if isinstance(cls, Class) else machine.reader.read(cls)
+
+
+def class_member(machine: Interpreter, ancestry: Ancestry, name: str) -> Any:
+    for cls in ancestry:
+        if name in (members := _members(cls)):
+            return members[name] if isinstance(cls, Class) else machine.reader.read_member(cls, name, members[name])
+    return MISSING
+
+
+def bind_to_class(member: Any, cls: Any) -> Any:
+    if not isinstance(member, Descriptor):
+        return Unknown() if member is MISSING else member
+    if member.kind is staticmethod:
+        return member.function
+    return Bound(member.function, (cls,), {}) if member.kind is classmethod else Unknown()
+
+
+def live_model(machine: Interpreter, live: object) -> Model | None:
+    if issubclass(type(live), type | ModuleType | FunctionType | MethodType):
+        return None
+    return _blank(machine, static.mro_of(type(live)), live)
+
+
+def can_construct(ancestry: Ancestry) -> bool:
+    return _choose_model(ancestry) is not None
+
+
+def construct(machine: Interpreter, ancestry: Ancestry, *args: Any, **kwargs: Any) -> Any:
+    model = _blank(machine, ancestry, MISSING)
+    backing = None if model is None else backing_of(model)
+    if model is None or backing is None or backing.defines("__new__"):
+        raise Unknowable
+    fields = _fields(ancestry)
+    initialiser = class_member(machine, backing.own, "__init__")
+    if isinstance(initialiser, Function):
+        initialiser(model, *args, **kwargs)
+    elif fields is not None:
+        vars(model).update(dict(zip(fields, args, strict=False)) | kwargs)
+        if isinstance(hook := class_member(machine, backing.own, "__post_init__"), Function):
+            hook(model)
+    elif initialiser is MISSING and not isinstance(model, Instance):
+        type(model).__init__(model, *args, **kwargs)
+    elif initialiser is not MISSING:
+        raise Unknowable
+    return model
+
+
+def _members(cls: Class | type) -> Mapping[str, Any]:
+    return cls.members if isinstance(cls, Class) else static.members_of(cls)
+
+
+def _is_users(cls: Class | type) -> bool:
+    return isinstance(cls, Class) or static.is_user_class(cls)
+
+
+def _fields(ancestry: Ancestry) -> list[str] | None:
+    """The constructor's parameters, if the class is one of the user's dataclasses."""
+    cls = ancestry[0]
+    if isinstance(cls, Class):
+        return cls.fields
+    fields = static.members_of(cls).get("__dataclass_fields__")
+    return list(fields) if type(fields) is dict and _is_users(cls) else None
+
+
+def _choose_model(ancestry: Ancestry) -> tuple[type[Model], Ancestry] | None:
+    for depth, cls in enumerate(ancestry):
+        model = None if isinstance(cls, Class) else catalog.model_for(cls)
+        if model and (model._covers_subclasses or all(map(_is_users, ancestry[:depth]))):
+            return model, ancestry[:depth]
+    holds_builtin_data = any(cls in (list, dict, tuple, set, int, float, str) for cls in ancestry if type(cls) is type)
+    return (Instance, ancestry[:-1]) if _is_users(ancestry[0]) and not holds_builtin_data else None
+
+
+def _blank(machine: Interpreter, ancestry: Ancestry, live: object) -> Model | None:
+    choice = _choose_model(ancestry)
+    if choice is None:
+        return None
+    model_class, own = choice
+    backing = Backing(machine, ancestry, own, live)
+    if backing.defines("__getattribute__"):
+        return None
+    backing.model = object.__new__(model_class)
+    vars(backing.model)["_backing"] = backing
+    return backing.model

@@ -1,0 +1,158 @@
+"""The interpreter's stand-ins for Python's own objects. Tensors and library objects have theirs in the backend."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from nbdiag.backend.model import Model, Op
+from nbdiag.backend.values import Series, Size, Spec, Unknown
+from nbdiag.source import Unit
+
+if TYPE_CHECKING:
+    from nbdiag.infer.scope import Scope
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+SCALAR_TYPES = frozenset({type(None), type(...), bool, int, float, complex, str, bytes, range, Size})
+BUILTIN_CLASSES = frozenset({bool, int, float, complex, str, bytes, object, list, tuple, dict, set, range, slice})
+
+
+class Live(Unknown):
+    """A live object that nbdiag has no model of. Its plain attributes can still be read."""
+
+    def __init__(self, target: object) -> None:
+        self.target = target
+        self.assigned: dict[str, Any] = {}
+        self.may_have_changed = False
+
+
+class Number(Unknown):
+    """A Python number whose value is not known."""
+
+    def __init__(self, kind: type | None) -> None:
+        self.kind = kind
+
+    def as_spec(self) -> Spec:
+        dtype = {bool: "bool", int: "int64", float: "float64"}.get(self.kind or object)
+        return Spec((), dtype, weak=True)
+
+
+class Unloaded(Unknown):
+    """A submodule that its package imports on first use, and has not yet."""
+
+    def __init__(self, module: str) -> None:
+        self.module = module
+
+
+class Dims(tuple[Any, ...]):
+    """A tensor's `shape`, which remembers the tensor and how the user spelled it."""
+
+    tensor: Spec
+    node: ast.expr | None = None
+
+    @classmethod
+    def of(cls, tensor: Spec) -> Dims:
+        dims = cls(Number(int) if size is None else size for size in tensor.dims)
+        dims.tensor = tensor
+        return dims
+
+
+class Stream:
+    """An iterator that the interpreted code made itself."""
+
+    def __init__(self, items: list[Any] | Series) -> None:
+        self.items: list[Any] | Series | None = items
+
+
+class Method(NamedTuple):
+    """A method of a tensor, a container or a model. `op` takes the receiver first."""
+
+    receiver: Any
+    op: Op
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.op(self.receiver, *args, **kwargs)
+
+
+class Function:
+    """A function of the user's. Calling it interprets its body."""
+
+    def __init__(self, node: FunctionNode, unit: Unit, enclosing: Scope, default: Callable[[str], Any]) -> None:
+        self.node = node
+        self.unit = unit
+        self.enclosing = enclosing
+        self.default = default
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.enclosing.machine.call_back(self, args, kwargs)
+
+
+class Bound(NamedTuple):
+    """A callable with some arguments given: a method of the user's, or a `partial`."""
+
+    function: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*self.args, *args, **(self.kwargs | kwargs))
+
+
+class Descriptor(NamedTuple):
+    """A `property`, `staticmethod` or `classmethod` around a function."""
+
+    kind: type
+    function: Any
+
+
+class Class:
+    """A class that the interpreted code defined."""
+
+    def __init__(self, name: str, bases: list[Class | type]) -> None:
+        self.name = name
+        self.mro: list[Class | type] = [self, *bases]
+        self.members: dict[str, Any] = {}
+        self.fields: list[str] | None = None
+
+
+class Instance(Model):
+    """An instance of a class of the user's that has no library base."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        method = self._backing.override("__call__") if self._backing else None
+        return Unknown() if method is None else method(*args, **kwargs)
+
+
+class Super(NamedTuple):
+    owner: Class | type
+    receiver: Model
+
+
+def is_constant(value: Any) -> bool:
+    """Whether the value is plain Python data all the way down, so that Python's own operators apply to it."""
+    if isinstance(value, tuple | list):
+        return not isinstance(value, Series) and all(map(is_constant, value))
+    return type(value) in SCALAR_TYPES or isinstance(value, str)
+
+
+def number_kind(value: Any) -> type | None:
+    """`bool`, `int` or `float` for a Python number, known or not."""
+    if isinstance(value, Number):
+        return value.kind
+    return next((kind for kind in (bool, int, float) if isinstance(value, kind)), None)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Number | int | float)
+
+
+def tensors_in(value: Any, depth: int = 3) -> list[Spec]:
+    """The distinct tensors in a value and in the containers inside it."""
+    if isinstance(value, Spec):
+        return [value]
+    if not depth or not isinstance(value, list | tuple | dict):
+        return []
+    items = {id(item): item for item in (value.values() if isinstance(value, dict) else value)}
+    return list(dict.fromkeys(tensor for item in items.values() for tensor in tensors_in(item, depth - 1)))

@@ -1,0 +1,73 @@
+"""Looks inside live objects without running any of their code. Even `isinstance` can run a user's `__class__`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import FunctionType, GetSetDescriptorType, MemberDescriptorType
+from typing import Any
+
+from nbdiag.source import unit_of
+
+MISSING: Any = object()
+
+
+def _of_type(cls: type, slot: str) -> Any:
+    return type.__dict__[slot].__get__(cls)
+
+
+def mro_of(cls: type) -> tuple[type, ...]:
+    return _of_type(cls, "__mro__")
+
+
+def members_of(cls: type) -> Mapping[str, Any]:
+    return _of_type(cls, "__dict__")
+
+
+def class_name(cls: type) -> str:
+    return _of_type(cls, "__name__")
+
+
+def module_name(cls: type) -> str:
+    module = members_of(cls).get("__module__")
+    if type(module) is not str:
+        try:
+            module = _of_type(cls, "__module__")
+        except AttributeError:
+            return ""
+    return module if type(module) is str else ""
+
+
+def class_member(cls: type, name: str) -> Any:
+    return next((members[name] for members in map(members_of, mro_of(cls)) if name in members), MISSING)
+
+
+def is_user_class(cls: type) -> bool:
+    functions = (member for member in members_of(cls).values() if type(member) is FunctionType)
+    return module_name(cls) == "__main__" or any(unit_of(function.__code__) for function in functions)
+
+
+def is_descriptor(member: object) -> bool:
+    return class_member(type(member), "__get__") is not MISSING
+
+
+def intercepts_reads(cls: type) -> bool:
+    return type(class_member(cls, "__getattribute__")) is FunctionType
+
+
+def stored_attributes(instance: object) -> dict[str, Any]:
+    """What the instance holds in its `__dict__` and its slots."""
+    stored = {}
+    for cls in reversed(mro_of(type(instance))):
+        members = members_of(cls)
+        for name, member in members.items() if "__slots__" in members else ():
+            if type(member) is MemberDescriptorType:
+                try:
+                    stored[name] = member.__get__(instance)
+                except AttributeError:
+                    continue
+    getter = class_member(type(instance), "__dict__")
+    if type(getter) in (GetSetDescriptorType, MemberDescriptorType):
+        namespace = getter.__get__(instance)
+        if type(namespace) is dict:
+            return stored | namespace if stored else namespace
+    return stored
