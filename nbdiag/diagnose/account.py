@@ -1,0 +1,66 @@
+"""Turns a violation into the fields of a report. Real errors and `%%shapecheck --dry` share this."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from nbdiag.backend.values import show
+from nbdiag.backend.violation import Blame, Remedy, Violation
+from nbdiag.diagnose.fixes import advice, find_fixes
+from nbdiag.diagnose.fixes.trial import Rerun
+from nbdiag.diagnose.layers import layers_up_to
+from nbdiag.diagnose.origin.story import tell_origin
+from nbdiag.infer.standins import tensors_in
+from nbdiag.infer.steps import Step
+from nbdiag.report import Report
+from nbdiag.source import statement_of
+
+
+def with_cause(report: Report, violation: Violation) -> Report:
+    return report._replace(
+        headline=violation.headline,
+        requirement=violation.requirement,
+        topic=violation.topic,
+        layers=tuple(violation.layers),
+        fixes=advice(violation),
+    )
+
+
+def with_history(
+    report: Report,
+    traced: Step,
+    violation: Violation,
+    blames: Sequence[Blame],
+    remedies: Sequence[Remedy],
+    rerun: Rerun,
+) -> Report:
+    """Add what needs an interpretation that traces values. `blames` and `remedies` are about the values in that one."""
+    return report._replace(
+        layers=layers_up_to(traced, traced.violation or violation),
+        origin=tell_origin(traced, violation, blames),
+        next_failure=_next_failure(traced),
+        fixes=find_fixes(traced, violation, blames, remedies, rerun),
+    )
+
+
+def _next_failure(failing: Step) -> str | None:
+    statement = statement_of(failing.node)
+    for step in failing.scope.machine.faults:
+        is_later = step.order > failing.order and step.scope is failing.scope and step.node is not failing.node
+        if is_later and step.violation and statement_of(step.node) is statement:
+            return f"once that fits, `{_op_alone(step)}` fails too: {_in_brief(step, step.violation)}"
+    return None
+
+
+def _op_alone(step: Step) -> str:
+    """`+ b` for `a + b`, since the left side has been quoted already."""
+    text = step.source
+    return text.removeprefix(step.text(step.node.left)).strip() if isinstance(step.node, ast.BinOp) else text
+
+
+def _in_brief(step: Step, violation: Violation) -> str:
+    tensors = tensors_in(step.args)
+    if violation.kind == "shape" and len(tensors) == 2:
+        return " against ".join(show(tensor.shape) for tensor in tensors)
+    return violation.headline

@@ -1,0 +1,103 @@
+"""Settles the cause: a library's own account, else the rules' verdict, else the sizes that the message names."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from nbdiag.backend.failure import Failure, LibraryFrame
+from nbdiag.backend.libraries import KNOWN_BY_MESSAGE, library_named
+from nbdiag.backend.naming import Spelled
+from nbdiag.backend.values import Unknowable
+from nbdiag.backend.violation import Violation
+from nbdiag.diagnose.evidence import Testimony
+from nbdiag.diagnose.message_sizes import tie_sizes
+from nbdiag.diagnose.scene import Scene
+from nbdiag.infer.names import names_in
+from nbdiag.infer.steps import Step, parts_of
+from nbdiag.source import parent, statement_of
+
+_MAX_LIBRARY_FRAMES = 200
+
+
+class Variables(Mapping[str, Any]):
+    """The failing frame's variables, read on demand: those that the statement uses, then the other locals."""
+
+    def __init__(self, step: Step, scene: Scene) -> None:
+        self._scope = step.scope
+        self._loaded: dict[str, Any] = {}
+        local = scene.variables(scene.site) if scene.site.function else ()
+        self._names = [name for name in dict.fromkeys([*names_used_by(step), *local]) if name.isidentifier()]
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._loaded.setdefault(name, self._scope.load(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def spell(self, value: object) -> str | None:
+        for name, known in self._loaded.items():
+            if known is value:
+                return name
+        inside = (
+            (item, name + path)
+            for name, known in self._loaded.items()
+            for item, _, path in parts_of(known, ast.Name(name))
+        )
+        return next((text for item, text in inside if item is value), None)
+
+
+def names_used_by(step: Step) -> list[str]:
+    """The names that the failing statement reads, or that the condition which led to a `raise` did."""
+    statement = statement_of(step.node)
+    if isinstance(statement, ast.Raise) and isinstance(guard := parent(statement), ast.If):
+        return sorted(names_in(guard.test).read) + sorted(names_in(statement).read)
+    header = getattr(statement, "iter", None) or getattr(statement, "test", None) or statement
+    return sorted(names_in(header or step.node).read)
+
+
+def find_cause(
+    testimony: Testimony,
+    variables: Variables,
+    history: Callable[[Any], Sequence[Step]],
+    earlier: Callable[[], Sequence[Step]],
+) -> Violation | None:
+    step, scene, machine = testimony.step, testimony.scene, testimony.machine
+    failure = Failure(
+        scene.error,
+        scene.message,
+        None if step.op == "raise" else step.op,
+        step.callee,
+        step.args,
+        step.kwargs,
+        testimony.tensors,
+        variables,
+        [LibraryFrame(site.module, site.function or "", site.locals) for site in scene.below[-_MAX_LIBRARY_FRAMES:]],
+        step.violation,
+        machine.reader.read,
+        history,
+        earlier,
+    )
+
+    def ask() -> Violation | None:
+        with Spelled(variables.spell), Spelled(step.spell):
+            found = next(filter(None, (_account(library.explain, failure) for library in testimony.libraries)), None)
+            if found or step.violation:
+                return found or step.violation
+            by_message = (_account(library_named(name).explain, failure) for name in KNOWN_BY_MESSAGE)
+            return next(filter(None, by_message), None) or (None if step.checked else tie_sizes(failure))
+
+    return machine.run(ask)
+
+
+def _account(explain: Callable[[Failure], Violation | None], failure: Failure) -> Violation | None:
+    try:
+        return explain(failure)
+    except Unknowable:
+        return None

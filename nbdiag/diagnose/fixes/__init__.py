@@ -1,0 +1,39 @@
+"""Small edits that would mend a violation. Each is tried in the interpreter before it is offered."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby, islice
+
+from nbdiag.backend.violation import Advice, Blame, Remedy, Violation
+from nbdiag.diagnose.fixes.candidates import propose
+from nbdiag.diagnose.fixes.trial import Rerun, Trials
+from nbdiag.infer.steps import Step
+from nbdiag.report import Fix
+
+_MAX_EDITS = 2
+_MAX_TRIALS = 12
+
+
+def find_fixes(
+    failing: Step, violation: Violation, blames: Sequence[Blame], remedies: Sequence[Remedy], rerun: Rerun
+) -> tuple[Fix, ...]:
+    """Edits from the likeliest kind that has any, smaller results first, and advice in words where none fits."""
+    trials = Trials(failing, violation, rerun)
+    candidates = {
+        (candidate.node, candidate.new): candidate for candidate in propose(failing, violation, blames, remedies)
+    }
+    fixes: list[Fix] = []
+    for _, alike in groupby(islice(candidates.values(), _MAX_TRIALS), lambda candidate: candidate.kind):
+        passed = [(size, candidate) for candidate in alike if (size := trials.result_size(candidate)) is not None]
+        for _, candidate in sorted(passed, key=lambda pair: pair[0]):
+            if edit := candidate.edit:
+                fixes.append(Fix(candidate.text, edit))
+        if fixes:
+            break
+    return (*fixes[:_MAX_EDITS], *advice(violation, has_edit=bool(fixes)))
+
+
+def advice(violation: Violation, has_edit: bool = False) -> tuple[Fix, ...]:
+    words = (remedy for remedy in violation.remedies if isinstance(remedy, Advice))
+    return tuple(Fix(remedy.text) for remedy in words if remedy.always or not has_edit)

@@ -1,0 +1,97 @@
+"""Tries an edit in the interpreter, on the failing op and on all that follows it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from nbdiag.backend.values import Spec
+from nbdiag.backend.violation import Violation
+from nbdiag.diagnose.fixes.edits import Candidate, parse
+from nbdiag.diagnose.reenact import Reached
+from nbdiag.infer.interpreter import OutOfSteps, Watcher
+from nbdiag.infer.joins import is_vague
+from nbdiag.infer.standins import tensors_in
+from nbdiag.infer.steps import Step, position_of
+from nbdiag.source import statement_of
+
+Rerun = Callable[[Mapping[ast.AST, ast.AST], Watcher], None]
+"""Interprets the same code again with some nodes replaced, and stops quietly if the watcher raises `Reached`."""
+
+_STEP_LIMIT = 40_000
+"""The most ops interpreted for all the trials of one diagnosis."""
+
+
+class Trials:
+    def __init__(self, failing: Step, violation: Violation, rerun: Rerun) -> None:
+        self.failing = failing
+        self.violation = violation
+        self.rerun = rerun
+        self.steps_left = _STEP_LIMIT
+        self.target = position_of(failing.node, failing.unit)
+        statement = statement_of(failing.node)
+        others = (fault for fault in failing.scope.machine.faults if statement_of(fault.node) is not statement)
+        self.other_faults = {position_of(fault.node, fault.unit) for fault in others}
+
+    def result_size(self, candidate: Candidate) -> int | None:
+        """How many elements the failing op gives with this edit, or None if the edit does not mend it."""
+        substitute = parse(candidate.new, candidate.node)
+        if substitute is None or self.steps_left <= 0:
+            return None
+        trial = _Trial(self, candidate, substitute)
+        try:
+            self.rerun({candidate.node: substitute}, trial)
+        except OutOfSteps:
+            return None
+        if trial.has_failed or not self._is_mended(trial):
+            return None
+        results = [step.result.size for step in trial.passes if isinstance(step.result, Spec)]
+        return max(filter(None, results), default=0)
+
+    def _is_mended(self, trial: _Trial) -> bool:
+        candidate = trial.candidate
+        if self.failing.violation:
+            return any(map(_is_certain_pass, trial.passes)) and not any(map(self._only_fits_by_growing, trial.passes))
+        if candidate.fits:
+            return bool(trial.values) and all(not is_vague(value) and candidate.fits(value) for value in trial.values)
+        return candidate.is_vouched_for
+
+    def _only_fits_by_growing(self, step: Step) -> bool:
+        """Whether the edit makes the operands broadcast into something larger than either, which hides the fault."""
+        if self.violation.topic not in ("broadcast", "index") or not isinstance(step.result, Spec):
+            return False
+        return (step.result.size or 0) > max((tensor.size or 0 for tensor in tensors_in(step.args)), default=0)
+
+
+class _Trial(Watcher):
+    def __init__(self, trials: Trials, candidate: Candidate, substitute: ast.AST) -> None:
+        self.trials = trials
+        self.candidate = candidate
+        self.substitute = substitute
+        self.replaces_the_op = any(part is trials.failing.node for part in ast.walk(candidate.node))
+        self.passes: list[Step] = []
+        self.values: list[Any] = []
+        self.has_failed = False
+
+    def performed(self, step: Step) -> None:
+        trials, position = self.trials, position_of(step.node, step.unit)
+        trials.steps_left -= 1
+        if step.violation and position not in trials.other_faults:
+            self.has_failed = True
+            raise Reached
+        if step.node is self.substitute:
+            self.values.append(step.result)
+        is_new_op = self.replaces_the_op and step.node is self.substitute
+        if is_new_op or (position == trials.target and step.op == trials.failing.op):
+            self.passes.append(step)
+
+
+def _is_certain_pass(step: Step) -> bool:
+    return step.checked and not any(
+        is_vague(argument.value) for argument in step.inputs if _is_array_like(argument.value)
+    )
+
+
+def _is_array_like(value: Any) -> bool:
+    return isinstance(value, Spec) or bool(tensors_in(value))

@@ -1,0 +1,93 @@
+"""From the scene of an error to its operands, cause, origin and fixes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from nbdiag.backend.values import Spec
+from nbdiag.backend.violation import Advice, Blame, Remedy, Violation
+from nbdiag.diagnose.account import with_cause, with_history
+from nbdiag.diagnose.cause import Variables, find_cause, names_used_by
+from nbdiag.diagnose.evidence import Testimony
+from nbdiag.diagnose.operands import list_operands, subject_of
+from nbdiag.diagnose.origin.replay import Replay
+from nbdiag.diagnose.reenact import reenact
+from nbdiag.diagnose.scene import Scene
+from nbdiag.infer.interpreter import STEP_LIMIT, OutOfSteps
+from nbdiag.infer.steps import Step
+from nbdiag.report import Report
+
+_LIMIT_REACHED = f"nbdiag stopped at its limit of {STEP_LIMIT:,} steps, so it did not look for {{}}"
+
+
+def investigate(report: Report, scene: Scene) -> Report:
+    try:
+        step = reenact(scene)
+        return _Investigation(scene, step).add_to(report) if step else report
+    except OutOfSteps:
+        return _remarking(report, _LIMIT_REACHED.format("the operands"))
+
+
+class _Investigation:
+    def __init__(self, scene: Scene, step: Step) -> None:
+        self.step = step
+        self.testimony = Testimony(step, scene)
+        self.variables = Variables(step, scene)
+        self.replay = Replay(scene, step)
+
+    def add_to(self, report: Report) -> Report:
+        violation = find_cause(self.testimony, self.variables, self._history, self._earlier)
+        if violation is None and self.testimony.contradicts_the_error:
+            self.testimony.drop_inferences()
+        if violation and violation.line_is_innocent:
+            return with_cause(report, violation)
+        shown = violation or self._tested_variables()
+        operands = list_operands(self.step, shown, self.testimony.evidence, self.variables.spell)
+        report = report._replace(expression=self._expression(report), operands=operands)
+        if violation is None:
+            return report
+        report = with_cause(report, violation)
+        if traced := self.replay.step:
+            return with_history(report, traced, *self._about(traced, violation), self.replay.rerun)
+        return _remarking(report, _LIMIT_REACHED.format("the origin")) if self.replay.ran_out else report
+
+    def _expression(self, report: Report) -> str | None:
+        return report.expression if self.step.op in ("raise", "__next__") else self.step.source
+
+    def _tested_variables(self) -> Violation | None:
+        """For an `assert` or a `raise` of the user's own: the tensors that its condition looked at, with no cause."""
+        values = [self.variables[name] for name in names_used_by(self.step)] if self.step.op == "raise" else []
+        tensors = [Blame(value) for value in values if isinstance(value, Spec)]
+        return Violation("shape", "", blame=tensors) if tensors else None
+
+    def _counterpart(self, value: Any) -> Any:
+        return self.replay.counterpart(value, self.variables.spell(value))
+
+    def _history(self, value: Any) -> Sequence[Step]:
+        traced = self.replay.step
+        return traced.scope.machine.provenance.history(self._counterpart(value)) if traced else []
+
+    def _earlier(self) -> Sequence[Step]:
+        traced = self.replay.step
+        return traced.scope.machine.steps[: traced.order or None] if traced else []
+
+    def _about(self, traced: Step, violation: Violation) -> tuple[Violation, list[Blame], list[Remedy]]:
+        """The violation's blame and remedies, restated about the replay's values."""
+        if violation is self.step.violation and traced.violation:
+            return violation, traced.violation.blame, traced.violation.remedies
+        pairs = [(blame, self._counterpart(subject_of(blame))) for blame in violation.blame]
+        blames = [blame._replace(operand=value) for blame, value in pairs if value is not None]
+        if not blames and traced.violation:
+            blames = traced.violation.blame
+        remedies: list[Remedy] = []
+        for remedy in violation.remedies:
+            if isinstance(remedy, Advice) or remedy.target is None or isinstance(remedy.target, Step):
+                remedies.append(remedy)
+            elif (value := self._counterpart(remedy.target)) is not None:
+                remedies.append(remedy._replace(target=value))
+        return violation, blames, remedies
+
+
+def _remarking(report: Report, remark: str) -> Report:
+    return report._replace(remarks=(*report.remarks, remark))

@@ -1,0 +1,58 @@
+"""The shapes through a model's layers, up to the one that failed."""
+
+from __future__ import annotations
+
+from nbdiag.backend.model import Model
+from nbdiag.backend.values import Spec
+from nbdiag.backend.violation import Violation
+from nbdiag.infer.standins import tensors_in
+from nbdiag.infer.steps import Step
+from nbdiag.report import LayerPass
+
+_MAX_STEPS = 200
+
+
+def layers_up_to(step: Step, violation: Violation) -> tuple[LayerPass, ...]:
+    """`step` is the failing one in an interpretation that traces values."""
+    before = list(reversed(_passes_behind(step)))
+    if not _is_layer_call(step):
+        return _plain(before if step.within else [])
+    spelled, path = step.text(step.callee_node or step.node), path_of(step)
+    inside = [layer._replace(path=layer.path.replace(spelled, path, 1)) for layer in violation.layers]
+    passes = before + (inside or [LayerPass(path, step.callee._description(), None, failed=True)])
+    return _plain(passes if len(passes) > 1 or path != spelled else [])
+
+
+def path_of(step: Step) -> str:
+    """The called layer as it is reached from the outermost model: `net.body.conv` for `self.conv`."""
+    spelled = step.text(step.callee_node) if step.callee_node else step.callee._description()
+    receiver, dot, rest = spelled.partition(".")
+    outer = step.within
+    if dot and outer and _is_layer_call(outer) and step.scope.variables.get(receiver) is outer.callee:
+        return f"{path_of(outer)}.{rest}"
+    return spelled
+
+
+def _is_layer_call(step: Step) -> bool:
+    return step.op == "__call__" and isinstance(step.callee, Model)
+
+
+def _passes_behind(step: Step) -> list[LayerPass]:
+    """Follow each op's first tensor back, and note the layers on that way."""
+    passes = []
+    provenance = step.scope.machine.provenance
+    for _ in range(_MAX_STEPS):
+        tensor = next(iter(tensors_in(step.args)), None)
+        maker = provenance.maker(tensor)
+        if tensor is None or maker is None or maker is step:
+            break
+        if _is_layer_call(maker) and isinstance(tensor, Spec):
+            passes.append(LayerPass(path_of(maker), maker.callee._description(), tensor.shape))
+        step = maker
+    return passes
+
+
+def _plain(passes: list[LayerPass]) -> tuple[LayerPass, ...]:
+    return tuple(
+        layer._replace(output=layer.output and tuple(size and int(size) for size in layer.output)) for layer in passes
+    )

@@ -1,0 +1,95 @@
+"""Chooses the operands to list, and makes their records."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from nbdiag.backend.naming import counted
+from nbdiag.backend.values import Spec, Unknown
+from nbdiag.backend.violation import Blame, Violation
+from nbdiag.infer.standins import Dims, tensors_in
+from nbdiag.infer.steps import Step, parts_of
+from nbdiag.report import Evidence, Operand
+
+_MAX_OPERANDS = 8
+_MAX_ITEMS = 4
+
+
+def list_operands(
+    step: Step,
+    violation: Violation | None,
+    evidence: Callable[[Any], Evidence],
+    spell_variable: Callable[[object], str | None] = lambda _: None,
+) -> tuple[Operand, ...]:
+    blames = violation.blame if violation else []
+    listed = list(_arguments(step, blames))
+    for blame in blames:
+        subject = subject_of(blame)
+        source = step.spell(subject) or spell_variable(subject)
+        if isinstance(blame.operand, Spec) and source and not blame.operand.weak:
+            listed.append((source, blame.operand))
+    operands: dict[str, Operand] = {}
+    for source, value in listed:
+        own = [blame for blame in blames if subject_of(blame) is subject_of(Blame(value))]
+        operands.setdefault(source, _record(source, value, own, violation, evidence))
+    if all(operand.shape is None for operand in operands.values()) and not violation:
+        return ()
+    shown = sorted(operands.values(), key=lambda operand: not operand.clashing)[:_MAX_OPERANDS]
+    return tuple(operand for operand in operands.values() if operand in shown)
+
+
+def subject_of(blame: Blame) -> Any:
+    """The argument that a blame is about, where the rule had converted it."""
+    operand = blame.operand
+    return operand.stands_for if isinstance(operand, Spec) and operand.stands_for is not None else operand
+
+
+def _arguments(step: Step, blames: list[Blame]) -> Iterator[tuple[str, Any]]:
+    converted = {id(subject_of(blame)): blame.operand for blame in blames if isinstance(blame.operand, Spec)}
+    takes_tensors = step.op.startswith("__") or (step.run is not None and bool(tensors_in(step.args)))
+    for position, (value, node) in enumerate(step.inputs):
+        if node is None:
+            continue
+        if isinstance(value, list) and id(value) in converted:
+            yield step.text(node), converted[id(value)]
+        elif type(value) is Unknown and position < len(step.arguments) and (takes_tensors or position == 0):
+            yield from [(step.text(node), value)] if step.run or step.op.startswith("__") else []
+        else:
+            yield from _tensors(step, value, node, "", set(converted))
+
+
+def _tensors(step: Step, value: Any, node: ast.expr, path: str, blamed: set[int]) -> Iterator[tuple[str, Spec]]:
+    if isinstance(value, Spec):
+        yield from [] if value.weak and not value.shape else [(step.text(node) + path, value)]
+    elif isinstance(value, list | tuple | dict | slice) and not isinstance(value, Dims) and path.count("[") < 2:
+        is_long = not isinstance(value, slice) and len(value) > _MAX_ITEMS
+        seen: set[int] = set()
+        for position, (item, part, subscripts) in enumerate(parts_of(value, node, path)):
+            if not is_long or ((position == 0 or id(item) in blamed) and id(item) not in seen):
+                seen.add(id(item))
+                yield from _tensors(step, item, part, subscripts, blamed)
+
+
+def _record(
+    source: str, value: Any, blames: list[Blame], violation: Violation | None, evidence: Callable[[Any], Evidence]
+) -> Operand:
+    if not isinstance(value, Spec):
+        return Operand(source, None, None, "inferred")
+    kind = violation.kind if violation else None
+    is_list = isinstance(value.stands_for, list | tuple)
+    detail = f"a {type(value.stands_for).__name__} of {counted(len(value.stands_for), 'item')}" if is_list else None  # type: ignore[arg-type]
+    if kind == "index" and blames and value.dtype != "bool" and value.shape and (contents := value.contents):
+        detail = f"values {contents.low} to {contents.high}"
+    rank = len(value.shape or ())
+    return Operand(
+        source,
+        None if value.shape is None else tuple(None if size is None else int(size) for size in value.shape),
+        None if is_list or value.dtype is None else str(value.dtype),
+        evidence(value.stands_for if is_list else value),
+        device=str(value.device) if kind == "device" and value.device else None,
+        detail=", ".join(filter(None, (value.detail, detail))) or None,
+        clashing=tuple(int(blame.axis) % rank for blame in blames if blame.axis is not None and rank),
+        columns=next((blame.columns for blame in blames if blame.columns), None),
+    )

@@ -1,0 +1,155 @@
+"""Interprets the failing expression over the values that it left behind, up to the op that failed."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import sys
+
+from nbdiag.backend.model import Model
+from nbdiag.diagnose.scene import Scene, ancestors
+from nbdiag.infer.branches import truth_of
+from nbdiag.infer.interpreter import Interpreter, Watcher
+from nbdiag.infer.joins import join_all
+from nbdiag.infer.loops import iterate
+from nbdiag.infer.names import names_in
+from nbdiag.infer.reader import Location
+from nbdiag.infer.scope import Scope
+from nbdiag.infer.statements import enter_context
+from nbdiag.infer.steps import Argument, Step
+from nbdiag.source import Site, parent, statement_of
+
+_INLINED = (ast.ListComp, ast.SetComp, ast.DictComp) if sys.version_info >= (3, 12) else ()
+_TRUTH_TESTS = ("POP_JUMP", "JUMP_IF", "TO_BOOL")
+_ITERATION = ("FOR_ITER", "GET_ITER")
+
+
+class Reached(Exception):
+    """Ends an interpretation that has found what it was for."""
+
+
+class _Search(Watcher):
+    """Collects the steps that may be the one that failed."""
+
+    def __init__(self, site: Site, node: ast.AST) -> None:
+        self.node = node
+        self.opname = site.opname or ""
+        self.repeats = _inlined_around(node) is not None
+        self.candidates: list[Step] = []
+
+    def performed(self, step: Step) -> None:
+        if step.within or step.scope.machine.calls or not self._could_be(step):
+            return
+        self.candidates.append(step)
+        is_the_only_one = self.opname and not self.repeats and step.op != "__bool__"
+        if step.violation or is_the_only_one:
+            raise Reached
+
+    def _could_be(self, step: Step) -> bool:
+        if not self.opname:
+            return True
+        if self.opname.startswith(_TRUTH_TESTS) or self.opname == "UNARY_NOT":
+            return step.op == "__bool__"
+        if self.opname in _ITERATION:
+            return step.op == "__next__" and step.node in (self.node, getattr(self.node, "iter", None))
+        return step.node is self.node and step.op not in ("__bool__", "__next__")
+
+
+def reenact(scene: Scene) -> Step | None:
+    """The op that failed, with its arguments as far as they can be known. A statement that has no op stands for one."""
+    step, overwritten = _attempt(scene, scene.distrusted)
+    if overwritten:
+        step, _ = _attempt(scene, scene.distrusted | overwritten)
+    return step
+
+
+def enter_contexts(scene: Scene, machine: Interpreter) -> None:
+    """Restore the modes, such as autocast, that `with` blocks had set when the error was raised."""
+    for site in scene.stack:
+        for block in reversed([outer for outer in ancestors(site.node) if isinstance(outer, ast.With)]):
+            for item in block.items:
+                if isinstance(item.context_expr, ast.Call) and site.line > item.context_expr.lineno:
+                    enter_context(ast.withitem(item.context_expr), scene.scope(site, machine))
+
+
+def _attempt(scene: Scene, distrusted: frozenset[Location]) -> tuple[Step | None, set[Location]]:
+    node = scene.site.node
+    if node is None:
+        return None, set()
+    machine = Interpreter(distrusted=distrusted, after_the_fact=True)
+    machine.run(enter_contexts, scene, machine)
+    machine.reader.overwritten.clear()
+    scope = scene.scope(scene.site, machine)
+    machine.watcher = search = _Search(scene.site, node)
+    with contextlib.suppress(Reached):
+        machine.run(_interpret, node, search.opname, scope)
+    machine.watcher = Watcher()
+    return _choose(search, scope), machine.reader.overwritten
+
+
+def _interpret(node: ast.AST, opname: str, scope: Scope) -> None:
+    node = _inlined_around(node) or node
+    if isinstance(node, ast.If | ast.While | ast.Assert | ast.IfExp):
+        truth_of(Argument(scope.evaluate(node.test), node.test), scope)
+    elif isinstance(node, ast.For):
+        iterate(node.iter, scope)
+    elif isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+        if opname in _ITERATION and not isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp):
+            iterate(node, scope)
+        else:
+            truth_of(Argument(scope.evaluate(node), node), scope)
+    elif isinstance(statement := statement_of(node), ast.Assign | ast.AugAssign) and _stores_into(statement, node):
+        scope.execute([statement])
+    elif isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr | ast.Return) and node.value:
+        scope.evaluate(node.value)
+
+
+def _stores_into(statement: ast.Assign | ast.AugAssign, node: ast.AST) -> bool:
+    """Whether the store itself may be what failed."""
+    return node is not statement or isinstance(statement, ast.AugAssign) or bool(names_in(statement).changed)
+
+
+def _inlined_around(node: ast.AST) -> ast.AST | None:
+    """The outermost comprehension that ran in this same frame, whose variables the error has already removed."""
+    outermost, path = None, [node]
+    for outer in ancestors(node):
+        if isinstance(outer, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+            if outer.generators[0].iter not in path:
+                if not isinstance(outer, _INLINED):
+                    break
+                outermost = outer
+        path.append(outer)
+    return outermost
+
+
+def _choose(search: _Search, scope: Scope) -> Step | None:
+    candidates = search.candidates
+    if candidates and candidates[-1].violation:
+        return candidates[-1]
+    if candidates and not search.opname:
+        unexplained = [step for step in candidates if not step.checked or isinstance(step.callee, Model)]
+        return unexplained[0] if len(unexplained) == 1 else Step("raise", search.node, scope)
+    if candidates and search.repeats:
+        return _any_of(candidates)
+    if candidates:
+        return candidates[-1]
+    node = search.node
+    is_deliberate = isinstance(node, ast.Raise | ast.Assert) or isinstance(parent(node), ast.Assert)
+    return Step("raise", node, scope) if is_deliberate or not search.opname else None
+
+
+def _any_of(passes: list[Step]) -> Step:
+    """One step with what holds on every pass of a comprehension, since the failing pass is not known."""
+    step = passes[-1]
+    alike = [other for other in passes if len(other.arguments) == len(step.arguments)]
+    step.arguments = [
+        Argument(join_all(other.args[position] for other in alike), node)
+        for position, (_, node) in enumerate(step.arguments)
+    ]
+    step.keywords = {
+        keyword: Argument(join_all(other.kwargs.get(keyword) for other in alike), node)
+        for keyword, (_, node) in step.keywords.items()
+    }
+    if isinstance(step.callee, Model) and any(other.callee is not step.callee for other in passes):
+        step.callee = step.run = None
+    return step

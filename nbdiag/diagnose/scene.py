@@ -1,0 +1,111 @@
+"""The state that an error left behind: the user's frames, the library frames below, and what can still be trusted."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from nbdiag.backend.libraries import library_of_module
+from nbdiag.backend.library import Library
+from nbdiag.infer.catalog import libraries_of_class
+from nbdiag.infer.interpreter import Interpreter
+from nbdiag.infer.names import Names
+from nbdiag.infer.reader import Location
+from nbdiag.infer.scope import Scope
+from nbdiag.infer.standins import FunctionNode
+from nbdiag.source import Site, history, parent, site_at, statement_of
+
+_MAX_FRAMES = 30
+
+
+class Scene:
+    def __init__(self, error: BaseException, message: str, sites: Sequence[Site]) -> None:
+        self.error = error
+        self.message = message
+        deepest = max(position for position, site in enumerate(sites) if site.unit)
+        self.site = sites[deepest]
+        self.below = sites[deepest + 1 :]
+        own = [site for site in sites if site.unit]
+        self.stack = own if len(own) <= _MAX_FRAMES else own[:1] + own[1 - _MAX_FRAMES :]
+        self.libraries = libraries_in(error, sites)
+        self._variables: dict[Site, Mapping[str, object]] = {}
+
+    def variables(self, site: Site) -> Mapping[str, object]:
+        if site not in self._variables:
+            self._variables[site] = site.globals if site.function is None else dict(site.locals)
+        return self._variables[site]
+
+    def scope(self, site: Site, machine: Interpreter) -> Scope:
+        """A scope over the frame's live variables."""
+        module = machine.namespace(site.globals)
+        if site.function is None:
+            module.unit = site.unit
+            return module
+        return Scope(machine, site.unit, module, self.variables(site), function_around(site.node))
+
+    @cached_property
+    def distrusted(self) -> frozenset[Location]:
+        """The variables that handlers, `finally` blocks or later code may have changed since the failure."""
+        is_being_handled = sys.exception() is self.error
+        locations: set[Location] = set()
+        for site in self.stack:
+            since = list(_cleanup_around(site.node))
+            if not is_being_handled and site is self.stack[0]:
+                since += _code_after(site)
+            names = Names(*since)
+            owners = (self.variables(site), site.globals) if names.changed else (self.variables(site),)
+            locations.update((id(owner), name) for owner in owners for name in names.touched)
+        return frozenset(locations)
+
+
+def libraries_in(error: BaseException, sites: Sequence[Site]) -> list[Library]:
+    """The libraries that the error came from or passed through, innermost first."""
+    modules = dict.fromkeys(site.module for site in reversed(sites) if not site.unit)
+    return list(dict.fromkeys([*libraries_of_class(type(error)), *filter(None, map(library_of_module, modules))]))
+
+
+def with_lost_frames(error: BaseException, sites: Sequence[Site]) -> list[Site]:
+    """Put back the user's frames that a library replaced or left out."""
+    own = [site for site in sites if site.unit]
+    for library in libraries_in(error, sites) if own else ():
+        lost = (site_at(*frame, own[-1].globals) for frame in library.lost_frames(error))
+        if found := list(filter(None, lost)):
+            return [*sites, *found]
+    return list(sites)
+
+
+def ancestors(node: ast.AST | None) -> Iterator[ast.AST]:
+    """The nodes around this one, innermost first, as far as the function that it is in."""
+    while node is not None and (node := parent(node)) is not None:
+        yield node
+        if isinstance(node, FunctionNode):
+            return
+
+
+def function_around(node: ast.AST | None) -> FunctionNode | None:
+    return next((outer for outer in ancestors(node) if isinstance(outer, FunctionNode)), None)
+
+
+def _cleanup_around(node: ast.AST | None) -> Iterator[ast.AST]:
+    inner = node
+    for outer in ancestors(node):
+        if isinstance(outer, ast.Try | ast.TryStar) and inner not in outer.finalbody:
+            yield from outer.finalbody
+            yield from (line for handler in outer.handlers if inner in outer.body for line in handler.body)
+        inner = outer
+
+
+def _code_after(site: Site) -> Iterator[ast.AST]:
+    """What may have run since an error that was caught at this site, or that ended its cell."""
+    statement = site.node and statement_of(site.node)
+    if statement and site.unit and site.unit.stopped_on is None:
+        for outer in ancestors(statement):
+            if isinstance(outer, ast.For | ast.While):
+                yield outer
+            blocks = (getattr(outer, field, ()) for field in ("body", "orelse"))
+            yield from (line for block in blocks if type(block) is list for line in block if line.lineno > site.line)
+    runs = list(history())
+    later = runs[runs.index(site.unit) + 1 :] if site.unit in runs else []
+    yield from (unit.tree for unit in later if unit.tree)
