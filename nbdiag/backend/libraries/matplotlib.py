@@ -1,0 +1,10 @@
+"""Matplotlib."""
+
+from nbdiag.backend.library import Library
+
+
+class Matplotlib(Library):
+    name = "matplotlib"
+
+
+LIBRARY = Matplotlib()

@@ -1,0 +1,10 @@
+"""Onnx."""
+
+from nbdiag.backend.library import Library
+
+
+class Onnx(Library):
+    name = "onnx"
+
+
+LIBRARY = Onnx()

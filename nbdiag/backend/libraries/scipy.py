@@ -1,0 +1,10 @@
+"""SciPy."""
+
+from nbdiag.backend.library import Library
+
+
+class SciPy(Library):
+    name = "scipy"
+
+
+LIBRARY = SciPy()
