@@ -1,0 +1,5 @@
+"""Keras."""
+
+from nbdiag.backend.libraries.keras.adapter import Keras
+
+LIBRARY = Keras()

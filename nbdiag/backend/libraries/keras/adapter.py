@@ -1,0 +1,7 @@
+"""Keras's names for the shared rules."""
+
+from nbdiag.backend.rules.dialect import ArrayLibrary
+
+
+class Keras(ArrayLibrary):
+    name = "keras"

@@ -1,0 +1,5 @@
+"""TensorFlow."""
+
+from nbdiag.backend.libraries.tensorflow.adapter import TensorFlow
+
+LIBRARY = TensorFlow()
