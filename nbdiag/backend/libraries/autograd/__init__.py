@@ -1,0 +1,5 @@
+"""autograd."""
+
+from nbdiag.backend.libraries.autograd.adapter import Autograd
+
+LIBRARY = Autograd()

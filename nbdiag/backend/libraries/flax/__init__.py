@@ -1,0 +1,5 @@
+"""Flax."""
+
+from nbdiag.backend.libraries.flax.adapter import Flax
+
+LIBRARY = Flax()

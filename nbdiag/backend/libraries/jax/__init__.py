@@ -1,0 +1,5 @@
+"""JAX."""
+
+from nbdiag.backend.libraries.jax.adapter import Jax
+
+LIBRARY = Jax()
