@@ -1,0 +1,97 @@
+"""Reads the dtype codes in a library's message, and ties them to the user's arrays."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from nbdiag.backend.failure import Failure
+from nbdiag.backend.naming import source_of
+from nbdiag.backend.values import Spec
+from nbdiag.backend.violation import Advice, Blame, Violation
+
+_MAX_VARIABLES = 50
+
+
+class Codes(NamedTuple):
+    """One library's codes, and where they stand in its messages. A number anywhere else is never decoded.
+
+    `names` has NumPy's name for each code: a number such as "9", or a word such as "double". The one group of a
+    `found` pattern is the code that came, and that of an `accepted` pattern lists the codes that the op takes.
+    """
+
+    system: str
+    names: Mapping[str, str]
+    found: Sequence[str]
+    accepted: Sequence[str] = ()
+
+    def explain(self, failure: Failure, op: str, among: Iterable[Spec] | None = None) -> Violation | None:
+        """`op` names what refused the dtype, in a sentence. `among` replaces the usual `suspects`."""
+        came = _first_group(self.found, failure.message)
+        if came is None or (found := self._name(came)) is None:
+            return None
+        takes = re.findall(r"\w+", _first_group(self.accepted, failure.message) or "")
+        accepted = list(dict.fromkeys(filter(None, map(self._name, takes))))
+        culprits = [tensor for tensor in (suspects(failure) if among is None else among) if tensor.dtype == found]
+        return refused_dtype(op, found, accepted, culprits, self.legend([came, *takes]))
+
+    def legend(self, codes: Iterable[str]) -> str | None:
+        """Such as "in TFLite's codes, 4 is int64 and 2 is int32"."""
+        meanings = [
+            f"{code} is {name}" for code in dict.fromkeys(codes) if (name := self._name(code)) not in (None, code)
+        ]
+        return f"in {self.system}'s codes, {listing(meanings, 'and')}" if meanings else None
+
+    def _name(self, code: str) -> str | None:
+        return self.names.get(code) or (code if code in self.names.values() else None)
+
+
+def suspects(failure: Failure) -> list[Spec]:
+    """The failing op's tensors. Where it was given none, or the user's code raised, the variables around it."""
+    if failure.tensors:
+        return list(failure.tensors)
+    values = [failure.variables[name] for name in list(failure.variables)[:_MAX_VARIABLES]]
+    items = (item for value in values for item in (value[:8] if type(value) in (list, tuple) else [value]))
+    return list(dict.fromkeys(item for item in items if isinstance(item, Spec) and not item.weak))
+
+
+def refused_dtype(
+    op: str, found: str, accepted: Sequence[str], culprits: Sequence[Spec], legend: str | None = None
+) -> Violation:
+    """`culprits` are the user's tensors that have the dtype `found`. One is blamed only if it is alone."""
+    named = [tensor for tensor in culprits if source_of(tensor)]
+    verdict = f"takes {listing(accepted, 'or')}" if accepted else f"does not support {found}"
+    target = closest(found, accepted)
+    if len(named) == 1:
+        headline, subject = f"{named[0]} is {found}, but {op} {verdict}", str(named[0])
+    elif 1 < len(named) <= 3:
+        headline, subject = f"{listing(map(str, named), 'and')} are {found}, but {op} {verdict}", "the one at fault"
+    else:
+        headline, subject = f"{op} got {found}, but it {verdict if accepted else 'does not support that dtype'}", "it"
+    return Violation(
+        "dtype",
+        headline,
+        legend,
+        blame=[Blame(tensor, wants=target if len(named) == 1 else None) for tensor in named[:3]],
+        topic="dtype-codes",
+        remedies=[Advice(f"make {subject} {target or 'a dtype that the op supports'}")],
+    )
+
+
+def closest(found: str, accepted: Sequence[str]) -> str | None:
+    """The accepted dtype that changes the values least: one of the same kind, else a float; 32 bits if possible."""
+    kind = found.rstrip("0123456789").removeprefix("u")
+    for stem in (kind, "float"):
+        if alike := [dtype for dtype in accepted if stem in dtype and dtype[-1].isdigit()]:
+            return max(alike, key=lambda dtype: (dtype.endswith("32"), dtype.endswith("64")))
+    return next((dtype for dtype in accepted if dtype[-1].isdigit() or dtype == "bool"), None)
+
+
+def listing(words: Iterable[str], conjunction: str) -> str:
+    *others, last = words
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def _first_group(patterns: Sequence[str], message: str) -> str | None:
+    return next((found[1] for pattern in patterns if (found := re.search(pattern, message[:5000]))), None)
