@@ -1,0 +1,5 @@
+"""PyTorch."""
+
+from nbdiag.backend.libraries.torch.adapter import Torch
+
+LIBRARY = Torch()

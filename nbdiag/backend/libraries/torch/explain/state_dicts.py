@@ -1,0 +1,78 @@
+"""A checkpoint that does not fit the model."""
+
+from __future__ import annotations
+
+import re
+from functools import reduce
+from typing import Any
+
+from nbdiag.backend.failure import Failure
+from nbdiag.backend.libraries.torch.explain.messages import sizes_in
+from nbdiag.backend.libraries.torch.nn.module import Layer, Module
+from nbdiag.backend.naming import counted, name, source_of
+from nbdiag.backend.values import show
+from nbdiag.backend.violation import Advice, Blame, Remedy, Rewrite, Violation
+from nbdiag.report import Shape
+
+
+def mismatch(failure: Failure) -> Violation | None:
+    model = source_of(failure.callee) or "model"
+    checkpoint = next((x for x in (*failure.args, *failure.kwargs.values()) if x is not failure.callee), None)
+    sizes = re.findall(
+        r"size mismatch for (\S+): .*?Size\((\[.*?\])\) from checkpoint.*?Size\((\[.*?\])\)", failure.message
+    )
+    if sizes:
+        key, saved, built = sizes[0]
+        return _wrong_size(failure.callee, model, key, sizes_in(saved), sizes_in(built), len(sizes) - 1)
+    missing, unexpected = (_keys(kind, failure.message) for kind in ("Missing", "Unexpected"))
+    if not (missing or unexpected):
+        return None
+    facts = [f"lacks {_some(missing)}"] * bool(missing) + [f"has {_some(unexpected)} to spare"] * bool(unexpected)
+    return Violation(
+        "shape",
+        f"the keys of {name(checkpoint, 'the checkpoint')} are not those of `{model}`",
+        f"it {', and '.join(facts)}",
+        topic="layer",
+        remedies=_key_remedies(checkpoint, missing, unexpected),
+    )
+
+
+def _wrong_size(root: Any, model: str, key: str, saved: Shape, built: Shape, others: int) -> Violation:
+    *parents, _ = key.split(".")
+    layer = reduce(lambda owner, part: getattr(owner, part) if isinstance(owner, Module) else None, parents, root)
+    changed = {now: then for now, then in zip(built, saved, strict=False) if now != then}
+    settings = {setting: getattr(layer, setting) for setting in layer._shown} if isinstance(layer, Layer) else {}
+    path = model + re.sub(r"\.(\d+)\b", r"[\1]", f".{key}")
+    return Violation(
+        "shape",
+        f"`{path}` is {show(built)}, but the checkpoint has {show(saved)}",
+        "each saved tensor needs the shape that the model has"
+        + f"; {counted(others, 'other')} did not fit either" * bool(others),
+        blame=[
+            Blame(layer, wants=changed[size], setting=setting)
+            for setting, size in settings.items()
+            if isinstance(size, int) and size in changed
+        ],
+        topic="layer",
+        remedies=[Advice("build the model with the sizes that it was saved with, and replace layers after loading")],
+    )
+
+
+def _keys(kind: str, message: str) -> list[str]:
+    found = re.search(rf"{kind} key\(s\) in state_dict: (.*)", message)
+    return re.findall(r'"(.*?)"', found[1]) if found else []
+
+
+def _some(keys: list[str]) -> str:
+    return f"`{keys[0]}`" + f" and {len(keys) - 1} more" * (len(keys) > 1)
+
+
+def _key_remedies(checkpoint: Any, missing: list[str], unexpected: list[str]) -> list[Remedy]:
+    inner = next((key for key in unexpected if re.fullmatch(r"(model|net)(_state)?(_dict)?|state_dict", key)), None)
+    if inner:
+        text = f"load the weights that are under `{inner}`"
+        return [Rewrite(text, checkpoint, f'{{x}}["{inner}"]'), Advice(text)]
+    if missing and unexpected and unexpected[0].endswith(f".{missing[0]}"):
+        prefix = unexpected[0].removesuffix(missing[0])
+        return [Advice(f"strip `{prefix}` from the keys: the model was saved inside a wrapper")]
+    return [Advice("build the model as it was when saved, with the same names for its layers")]

@@ -1,0 +1,95 @@
+"""Starting a backward pass: `backward` and `autograd.grad`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from nbdiag.backend.libraries.torch.operands import tensor
+from nbdiag.backend.library import Library, Rule
+from nbdiag.backend.naming import counted
+from nbdiag.backend.rules.arguments import listed
+from nbdiag.backend.rules.neural.losses import may_match
+from nbdiag.backend.values import Spec, Unknown, show
+from nbdiag.backend.violation import Advice, Blame, Remedy, Rewrite, Violation
+
+
+def not_in_graph(output: Spec) -> Violation:
+    return Violation(
+        "gradient",
+        f"{output} has no grad_fn, so there is nothing to differentiate",
+        "it must come from a tensor that requires grad, by ops that have gradients",
+        blame=[Blame(output)],
+        topic="backward",
+        remedies=[Advice("look for `no_grad`, `detach`, `item`, `argmax`, NumPy or frozen weights on the way to it")],
+    )
+
+
+def _require_seed(output: Spec, seed: Any, argument: str, reduce: list[Remedy]) -> None:
+    """`seed` is the gradient that the pass starts from, which the user passes as `argument`."""
+    if isinstance(seed, Spec) and not may_match(seed.dims, output.dims):
+        raise Violation(
+            "rank" if seed.ndim != output.ndim else "shape",
+            f"{seed} is {show(seed.shape)}, but {output} is {show(output.shape)}",
+            f"`{argument}` needs exactly the shape of the output, and does not broadcast",
+            blame=[Blame(seed, wants=output.ndim) if seed.ndim != output.ndim else Blame(seed), Blame(output)],
+            sizes=[*seed.dims, *output.dims],
+            topic="gradient",
+            remedies=[Advice(f"pass a gradient of shape {show(output.shape)}, such as `torch.ones_like` gives")],
+        )
+    if output.requires_grad is False:
+        raise not_in_graph(output)
+    if seed is None and output.size not in (1, None):
+        raise Violation(
+            "gradient",
+            f"{output} has {counted(output.size, 'value')}, shape {show(output.shape)}, but a gradient needs a scalar",
+            f"without `{argument}` to weigh them, the output must be a single value",
+            blame=[Blame(output)],
+            topic="gradient",
+            remedies=reduce,
+        )
+
+
+def backward(_: Library, x: Any, gradient: Any = None, *__: Any, **___: Any) -> None:
+    mean = Rewrite("reduce it to a scalar with its mean", x, "{x}.mean()")
+    _require_seed(tensor(x), gradient, "gradient", [mean, Advice("reduce it to a scalar with `.mean()` or `.sum()`")])
+
+
+def grad(
+    _: Library,
+    outputs: Any,
+    inputs: Any,
+    grad_outputs: Any = None,
+    retain_graph: Any = None,
+    create_graph: Any = False,
+    *,
+    allow_unused: Any = False,
+    only_inputs: Any = True,
+) -> tuple[Any, ...]:
+    outputs = listed(outputs)
+    for output, seed in zip(
+        outputs, [None] * len(outputs) if grad_outputs is None else listed(grad_outputs), strict=True
+    ):
+        remedies: list[Remedy] = [
+            Rewrite("sum it, which gives each example's own derivative", output, "{x}.sum()"),
+            Advice("sum it or pass `grad_outputs`; for every derivative, use `torch.autograd.functional.jacobian`"),
+        ]
+        _require_seed(tensor(output), seed, "grad_outputs", remedies)
+    return tuple(Unknown() if allow_unused else _gradient_for(x, create_graph) for x in listed(inputs))
+
+
+def _gradient_for(x: Any, create_graph: Any) -> Spec:
+    if tensor(x).requires_grad is False:
+        raise Violation(
+            "gradient",
+            f"{x} does not require grad, so there is no derivative with respect to it",
+            "each of `inputs` must require grad before the output is computed from it",
+            blame=[Blame(x)],
+            topic="backward",
+            remedies=[Advice(f"call `.requires_grad_()` on {x} before the forward pass")],
+        )
+    return replace(x.like(x.shape), requires_grad=None if create_graph else False)
+
+
+FUNCTIONS: dict[str, Rule] = {"grad": grad}
+METHODS: dict[str, Rule] = {"backward": backward}

@@ -1,0 +1,124 @@
+"""Reading torch's live objects without running anything that the user could have overridden."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import types
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from nbdiag.backend.libraries.torch.modes import Device, Mode, dtype_name, within
+from nbdiag.backend.values import SCAN_LIMIT, Contents, Size, Spec, Unknown
+
+_MODULE_HOOKS = {"_has_pre_hooks": "_forward_pre_hooks", "_has_hooks": "_forward_hooks"}
+
+
+def spec(value: object) -> Spec | None:
+    torch = sys.modules["torch"]
+    if not issubclass(type(value), torch.Tensor):
+        return None
+    if _is_opaque(torch, type(value)):
+        return Spec(None, None, "torch")
+    base = torch._C.TensorBase
+    with torch._C.DisableTorchFunction():
+        dtype, device = str(dtype_name(base.dtype.__get__(value))), str(base.device.__get__(value))
+        if base.is_nested.__get__(value):
+            return Spec(None, dtype, "torch", device, detail="nested")
+        dense = base.layout.__get__(value) == torch.strided
+        scannable = dense and device != "meta" and dtype in ("bool", "uint8", "int8", "int16", "int32", "int64")
+        return Spec(
+            tuple(size if isinstance(size, int) else None for size in base.size(value)),
+            dtype,
+            "torch",
+            device,
+            requires_grad=base.requires_grad.__get__(value),
+            strides=base.stride(value) if dense else None,
+            scan=(lambda: _contents(value, device)) if scannable else None,
+            detail=None if dense else "sparse",
+        )
+
+
+def _is_opaque(torch: Any, tensor_type: type) -> bool:
+    """Whether even a tensor's size is computed by Python code, or is yet to be chosen."""
+    dispatch = inspect.getattr_static(tensor_type, "__torch_dispatch__")
+    return dispatch is not vars(torch.Tensor)["__torch_dispatch__"] or issubclass(
+        tensor_type, torch.nn.parameter.UninitializedTensorMixin
+    )
+
+
+def _contents(tensor: Any, device: str) -> Contents | None:
+    torch = sys.modules["torch"]
+    if torch._C._len_torch_dispatch_stack() or not _can_be_read(torch, device):
+        return None
+    with torch._C.DisableTorchFunction():
+        if not 0 < torch.numel(tensor) <= SCAN_LIMIT:
+            return None
+        try:
+            low, high = torch.aminmax(tensor)
+            return Contents(int(low), int(high), int(torch.count_nonzero(tensor)))
+        except RuntimeError:
+            return None
+
+
+def _can_be_read(torch: Any, device: str) -> bool:
+    """After a device-side assert, even waiting for the device raises."""
+    try:
+        if device != "cpu":
+            torch.accelerator.synchronize(device)
+    except (AttributeError, RuntimeError, ValueError):
+        return False
+    return True
+
+
+def lift(value: Any, read: Callable[[object], Any]) -> Any:
+    torch = sys.modules["torch"]
+    if type(value) is torch.dtype:
+        return dtype_name(value)
+    if type(value) is torch.device:
+        return Device(str(value))
+    if type(value) is torch.Size:
+        return tuple(Size(size) if isinstance(size, int) else Unknown() for size in value)
+    if type(value) is types.FunctionType and value.__code__.co_name in ("decorate_context", "decorate_autocast"):
+        return _decorated(value, read)
+    return None
+
+
+def _decorated(function: types.FunctionType, read: Callable[[object], Any]) -> Any:
+    """A function under a decorator such as `@torch.no_grad()`."""
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    closure = {variable: cell.cell_contents for variable, cell in cells}
+    factory = closure.get("ctx_factory")
+    mode = read(factory.__self__ if type(factory) is types.MethodType else closure.get("autocast_instance"))
+    return within(mode._settings(), read(closure["func"])) if isinstance(mode, Mode) else None
+
+
+def attributes(instance: object, stored: Mapping[str, Any]) -> Mapping[str, object]:
+    """The underscored names added here are the ones that the models' constructors set."""
+    torch = sys.modules["torch"]
+    if issubclass(type(instance), torch.nn.Module) and "_modules" in stored:
+        return _module_attributes(stored)
+    if issubclass(type(instance), torch.utils.data.DataLoader):
+        return _loader_attributes(torch.utils.data, stored)
+    return stored
+
+
+def _module_attributes(stored: Mapping[str, Any]) -> Mapping[str, object]:
+    registries = [stored["_modules"], stored["_parameters"], stored["_buffers"]]
+    if not all(isinstance(registry, dict) for registry in registries):
+        return stored
+    children, parameters, buffers = registries
+    everywhere = vars(sys.modules["torch.nn.modules.module"])
+    hooks = {flag: bool(stored[key] or everywhere[f"_global{key}"]) for flag, key in _MODULE_HOOKS.items()}
+    hooks["_has_pre_hooks"] |= "forward" in stored
+    names = {"_child_names": tuple(children), "_parameter_names": tuple(parameters), "_buffer_names": tuple(buffers)}
+    return {**children, **buffers, **parameters, **stored, **hooks, **names}
+
+
+def _loader_attributes(data: Any, stored: Mapping[str, Any]) -> Mapping[str, object]:
+    sampler = stored.get("sampler")
+    visits_each_once = type(sampler) is data.SequentialSampler or (
+        type(sampler) is data.RandomSampler and vars(sampler)["_num_samples"] is None
+    )
+    is_default = stored.get("collate_fn") is data.default_collate
+    return {**stored, "_collates_by_default": is_default, "_visits_each_once": visits_each_once}

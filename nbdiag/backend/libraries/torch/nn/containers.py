@@ -1,0 +1,116 @@
+"""The modules that hold other modules."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from nbdiag.backend.libraries.torch.nn.module import Module
+from nbdiag.backend.model import through_layers
+from nbdiag.backend.rules.arguments import listed
+from nbdiag.backend.values import Spec, Unknowable, Unknown
+from nbdiag.backend.violation import Advice, Rewrite, Violation
+
+
+class Container(Module):
+    _covers_subclasses = False
+
+    def __len__(self) -> int:
+        return len(self._children())
+
+    def children(self) -> list[Any]:
+        return self._distinct_children()
+
+
+class ModuleList(Container):
+    def __init__(self, modules: Any = None) -> None:
+        super().__init__()
+        if modules is not None:
+            self.extend(modules)
+
+    def __iter__(self) -> Any:
+        return list(self._children().values())
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self.__iter__()[index]
+        if not isinstance(index, slice):
+            return chosen
+        return Sequential(*chosen) if isinstance(self, Sequential) else ModuleList(chosen)
+
+    def __setitem__(self, index: int, module: Any) -> None:
+        setattr(self, list(self._children())[index], module)
+
+    def append(self, module: Any) -> Self:
+        self.add_module(str(len(self)), module)
+        return self
+
+    def extend(self, modules: Any) -> Self:
+        try:
+            added = modules.__iter__() if isinstance(modules, ModuleList) else listed(modules)
+        except Unknowable:
+            self._forget_children()
+        else:
+            for module in added:
+                self.append(module)
+        return self
+
+    __iadd__ = extend
+
+    def _forget_children(self, *_: Any) -> Unknown:
+        vars(self)["_child_names"] = Unknown()
+        return Unknown()
+
+    insert = pop = __delitem__ = _forget_children
+
+
+class Sequential(ModuleList):
+    def __init__(self, *args: Any) -> None:
+        super().__init__()
+        if len(args) == 1 and isinstance(args[0], dict):
+            for name, module in args[0].items():
+                self.add_module(name, module)
+        else:
+            self.extend(args)
+
+    def forward(self, input: Any) -> Any:
+        layers = [
+            (f".{name}" if name.isidentifier() else f"[{position}]", layer)
+            for position, (name, layer) in enumerate(self._children().items())
+        ]
+        try:
+            return through_layers(self, layers, input)
+        except Violation as violation:
+            if violation.topic == "batch" and violation.kind == "shape" and isinstance(input, Spec):
+                violation.remedies.insert(0, Rewrite("add the batch axis", input, "{x}.unsqueeze(0)"))
+            elif "not flattened" in (violation.requirement or ""):
+                violation.remedies.insert(0, Advice("put `nn.Flatten()` before that layer"))
+            raise
+
+
+class ModuleDict(Container):
+    def __init__(self, modules: Any = None) -> None:
+        super().__init__()
+        self.update(modules or {})
+
+    def update(self, modules: Any) -> None:
+        for name, module in dict(modules).items():
+            self.add_module(name, module)
+
+    def __getitem__(self, name: str) -> Any:
+        return self._children()[name]
+
+    __setitem__ = Module.add_module
+
+    def __iter__(self) -> Any:
+        return self.keys()
+
+    def keys(self) -> list[str]:
+        return list(self._children())
+
+    def values(self) -> list[Any]:
+        return list(self._children().values())
+
+    def items(self) -> list[tuple[str, Any]]:
+        return list(self._children().items())
+
+
+MODELS = {model.__name__: model for model in (ModuleDict, ModuleList, Sequential)}

@@ -1,0 +1,1 @@
+"""Rules for torch's functions and methods, where they differ from the shared ones."""

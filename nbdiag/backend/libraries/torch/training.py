@@ -1,0 +1,52 @@
+"""The calls of a training loop that change no shape, and the ones that set torch up."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from nbdiag.backend.libraries.torch import modes
+from nbdiag.backend.libraries.torch.tensors.creation import dtype_named
+from nbdiag.backend.library import Library
+from nbdiag.backend.model import Model
+from nbdiag.backend.values import Unknown
+
+
+def harmless(*_: Any, **__: Any) -> Unknown:
+    return Unknown()
+
+
+class Optimizer(Model):
+    """Also stands for a scheduler."""
+
+    _covers_subclasses = True
+
+    def __init__(self, *_: Any, **__: Any) -> None:
+        pass
+
+    step = zero_grad = state_dict = load_state_dict = harmless
+
+
+class GradScaler(Optimizer):
+    def scale(self, outputs: Any) -> Any:
+        return outputs
+
+    update = unscale_ = harmless
+
+
+def cuda_is_available(_: Library) -> Any:
+    """Asking for real would start the driver."""
+    cuda = sys.modules["torch"].cuda
+    return cuda._is_compiled() and (cuda.is_initialized() or Unknown())
+
+
+def set_default_dtype(_: Library, d: Any) -> None:
+    modes.switch(dtype=dtype_named(d))
+
+
+def set_default_device(_: Library, device: Any) -> None:
+    modes.switch(device=modes.device_name(device))
+
+
+def set_default_tensor_type(_: Library, t: Any) -> None:
+    modes.switch(dtype=None, device=None)

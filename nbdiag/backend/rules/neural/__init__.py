@@ -1,0 +1,1 @@
+"""What the layers and losses of any neural network library require of their inputs. Dtypes are left to the adapters."""
