@@ -52,7 +52,7 @@ def growth():
 
 
 def long_session():
-    """Count what was allocated with nbdiag's code on top of the stack. IPython keeps every input regardless."""
+    """Count what was allocated with nbdiag's code on top of the stack. IPython's own copy of each error is cleared."""
     print(f"\n{'cells':>8}{'errors':>8}{'kB held':>9}")
     with Shell() as shell:
         shell.run(SETUP, MISMATCH)
@@ -60,6 +60,7 @@ def long_session():
         for n in range(1, 10_001):
             shell.run(f"def f(x):\n    return x + np.ones({n + 2})" if n % 10 else f"f(np.ones(2))  # {n}")
             if n % 2000 == 0:
+                getattr(shell.ipython.history_manager, "exceptions", {}).clear()
                 gc.collect()
                 ours = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, f"{ROOT / 'nbdiag'}/*")])
                 print(f"{n:>8,}{n // 10:>8,}{sum(trace.size for trace in ours.traces) / 1e3:>9.0f}", flush=True)

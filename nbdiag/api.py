@@ -6,10 +6,9 @@ import os
 import traceback
 from typing import TYPE_CHECKING, Any
 
-from nbdiag.report import Check, Report
-
 if TYPE_CHECKING:
     from nbdiag.render.style import Style
+    from nbdiag.report import Check, Report
 
 
 class _Printable:
@@ -69,6 +68,8 @@ class _Undiagnosed(Diagnosis):
     """Python's own traceback, for when nbdiag has failed."""
 
     def __init__(self, error: BaseException, failure: Exception) -> None:
+        from nbdiag.report import Report
+
         stock = traceback.TracebackException.from_exception(error)
         super().__init__(Report(type(error).__name__, str(stock), remarks=(apology(failure),)))
         self._text = f"{apology(failure)}\n{''.join(stock.format())}".rstrip()

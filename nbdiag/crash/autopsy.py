@@ -10,9 +10,10 @@ from pathlib import PurePath
 from nbdiag.crash.dump import Dump, DumpedFrame, parse_dump
 from nbdiag.crash.journal import VERSION
 from nbdiag.report import Excerpt, Frame, Hidden, Place, Report
+from nbdiag.runlog import TOP_LEVEL_NAMES
 from nbdiag.source import Unit
 from nbdiag.source.files import file_unit, is_library
-from nbdiag.source.notebook import MAGIC_FILES, TOP_LEVEL_NAMES
+from nbdiag.source.notebook import MAGIC_FILES
 
 _Stack = list[tuple[DumpedFrame, Unit | None]]
 
@@ -26,7 +27,7 @@ def autopsy(journal: str) -> Report | None:
     running = None
     for line in takewhile(lambda line: line.startswith(("[", "null")), lines):
         match _decoded(line):
-            case [str(filename), int() | None as cell, int(first_line), str(typed), str() | None as code]:
+            case [str(filename), str() | None as code, int() | None as cell, str(typed), int(first_line)]:
                 units.append(Unit(filename, code or typed, cell, typed, first_line))
                 running = running or units[-1]
             case _:

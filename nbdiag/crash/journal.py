@@ -16,7 +16,7 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
-from nbdiag.source import Unit
+from nbdiag.runlog import Run, may_define_functions
 
 VERSION = 1
 MAX_BYTES = 1_000_000
@@ -51,14 +51,14 @@ class Journal:
             self._dump = weakref.ref(descriptor)
         self._rewrite()
 
-    def begin(self, unit: Unit) -> None:
+    def begin(self, run: Run) -> None:
         if self._size > 2 * MAX_BYTES:
             return
-        typed = _clipped(unit.typed)
-        code = None if unit.code.rstrip("\n") == unit.typed.rstrip("\n") else _clipped(unit.code)
-        record = json.dumps([unit.filename, unit.cell, unit.first_line, typed, code]).encode() + b"\n"
+        typed = _clipped(run.typed)
+        code = None if run.code.rstrip("\n") == run.typed.rstrip("\n") else _clipped(run.code)
+        record = json.dumps([run.filename, code, run.cell, typed, run.first_line]).encode() + b"\n"
         self._running.append(record)
-        self._defines = self._defines or unit.defines_functions
+        self._defines = self._defines or may_define_functions(run.code)
         self._write(record)
 
     def end(self) -> None:

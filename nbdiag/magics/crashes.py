@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from nbdiag.api import Diagnosis, Latest, reraises
 from nbdiag.magics.host import VSCODE_NOTEBOOK, Host
 from nbdiag.magics.wiring import listening
-from nbdiag.source import Unit
+from nbdiag.runlog import Run, may_define_functions, running_cell
 
 if TYPE_CHECKING:
     from nbdiag.crash.journal import Journal
@@ -44,17 +44,15 @@ class _Keeper:
         self._host = host
         self._journal: Journal | None = None
         self._started = False
-        self._depth = 0  # of runs within runs
+        self._nested = False
 
     def restart(self, change: Any = None) -> None:
         """Loaded at startup, wait for the first cell: only then is there a notebook to name and to print to."""
         self.stop()
         self._started = False
-        if running := self._host.notebook.running(sys._getframe()):
+        if current := self._host.log.current:
             self.start()
-            self._depth = 1
-            if self._journal:
-                self._journal.begin(running[0])
+            self.begin(current)
 
     def start(self, info: Any = None) -> None:
         if self._started or not self._host.settings.crash_journal:
@@ -70,25 +68,28 @@ class _Keeper:
                 self._report(abandoned)
             self._journal = journal = Journal(folder, notebook)
             _disown_after_fork(journal)
-            for unit in self._host.notebook.runs():
-                if unit.defines_functions:
-                    journal.begin(unit)
-                    journal.end()
+            for run in self._earlier_definitions():
+                journal.begin(run)
+                journal.end()
 
     def stop(self) -> None:
         if self._journal:
             self._journal.close()
         self._journal = None
 
-    def begin(self, unit: Unit) -> None:
-        self._depth = 1 if unit.run_by is None else self._depth + (not unit.is_timed)
+    def begin(self, run: Run) -> None:
+        self._nested = run is not self._host.log.current
         if self._journal:
-            self._journal.begin(unit)
+            self._journal.begin(run)
 
     def end(self) -> None:
-        self._depth -= 1
-        if self._journal and self._depth <= 0:
+        if self._journal and not (self._nested and running_cell(sys._getframe())):
             self._journal.end()
+
+    def _earlier_definitions(self) -> list[Run]:
+        if not any(map(may_define_functions, self._host.shell.history_manager.input_hist_parsed)):
+            return []  # without the cost of importing `nbdiag.source`
+        return [unit.run for unit in self._host.notebook.runs() if may_define_functions(unit.code)]
 
     def _report(self, abandoned: str) -> None:
         from nbdiag.crash.autopsy import autopsy

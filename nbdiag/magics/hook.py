@@ -6,14 +6,16 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from IPython.core.error import UsageError
 
 from nbdiag.api import Diagnosis, Latest, apology, reraises
 from nbdiag.magics.host import Host
 from nbdiag.magics.wiring import listening, wrapped
-from nbdiag.report import Report
+
+if TYPE_CHECKING:
+    from nbdiag.report import Report
 
 _LEFT_TO_IPYTHON = (KeyboardInterrupt, SyntaxError, UsageError)
 _LONGEST_SAFE_CHAIN = 100

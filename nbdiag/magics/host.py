@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from nbdiag.api import CheckResult, Latest
 from nbdiag.magics.settings import NbDiag
-from nbdiag.report import Check, Report
-from nbdiag.source import Notebook, Unit
+from nbdiag.runlog import Run, RunLog
 
 if TYPE_CHECKING:
     from nbdiag.render.style import Style
+    from nbdiag.report import Check, Report
+    from nbdiag.source.notebook import Notebook
 
 VSCODE_NOTEBOOK = "__vsc_ipynb_file__"
 
@@ -21,9 +22,15 @@ class Host:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.settings = NbDiag(parent=shell)
-        self.notebook = Notebook(shell)
-        self.run_listeners: list[Callable[[Unit], None]] = []
+        self.log = RunLog(shell)
+        self.run_listeners: list[Callable[[Run], None]] = []
         """Called with each cell or body that is about to run."""
+
+    @property
+    def notebook(self) -> Notebook:
+        from nbdiag.source.notebook import notebook_of
+
+        return notebook_of(self.log)
 
     @property
     def is_kernel(self) -> bool:

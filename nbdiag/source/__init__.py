@@ -2,13 +2,12 @@
 
 from nbdiag.source.lookup import definition_of, unit_of
 from nbdiag.source.nodes import parent, statement_of
-from nbdiag.source.notebook import Notebook, history
+from nbdiag.source.notebook import history
 from nbdiag.source.sites import Site, site_at, site_of, sites_of
 from nbdiag.source.unit import MAX_SOURCE, Unit
 
 __all__ = [
     "MAX_SOURCE",
-    "Notebook",
     "Site",
     "Unit",
     "definition_of",

@@ -9,9 +9,10 @@ from functools import cached_property
 from types import CodeType, FrameType, TracebackType
 from typing import Any
 
+from nbdiag.runlog import TOP_LEVEL_NAMES
 from nbdiag.source.lookup import unit_named, unit_of
 from nbdiag.source.nodes import node_at, span_at, statement_on
-from nbdiag.source.notebook import TOP_LEVEL_NAMES, is_top_level
+from nbdiag.source.notebook import is_top_level
 from nbdiag.source.unit import TIMEIT, Unit
 
 

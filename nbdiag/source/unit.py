@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from nbdiag.report import Edit, Excerpt, Place
+from nbdiag.runlog import Run
 from nbdiag.source.lines import Row, align, characters, split_lines
 from nbdiag.source.nodes import Span, first_line_of, header_of, link_parents, span_of
 
@@ -73,18 +74,13 @@ class Unit:
         return self.stopped_on
 
     @property
-    def is_timed(self) -> bool:
-        return self.filename in (TIMED, TIMEIT)
-
-    @property
-    def defines_functions(self) -> bool:
-        """A cheap test that errs towards yes."""
-        return "def " in self.code or "lambda" in self.code
+    def run(self) -> Run:
+        return Run(self.filename, self.code, self.cell, self.typed, self.first_line)
 
     def release(self) -> None:
         """Free all that can be worked out again."""
-        for name in ("tree", "_lines", "_typed_lines", "_rows"):
-            vars(self).pop(name, None)
+        for name in vars(self).keys() & {"tree", "_lines", "_typed_lines", "_rows"}:
+            delattr(self, name)
 
     def place(self, lineno: int) -> Place:
         return Place(self.cell, self._row(lineno).line, self.filename if self.cell is None else None)

@@ -7,7 +7,7 @@ import pytest
 from nbdiag.crash.autopsy import autopsy
 from nbdiag.crash.journal import MAX_AGE, MAX_BYTES, MAX_FILES, Journal, claim_abandoned
 from nbdiag.report import Place
-from nbdiag.source import Unit
+from nbdiag.runlog import Run
 
 DUMP = """\
 Fatal Python error: Bus error
@@ -25,12 +25,12 @@ Current thread's C stack trace (most recent call first):
 """
 
 
-def abandoned(folder, *units):
+def abandoned(folder, *runs):
     """The journal of a kernel that died in the last of these runs."""
     journal = Journal(folder, "a.ipynb")
-    for unit in units:
+    for run in runs:
         journal.end()
-        journal.begin(unit)
+        journal.begin(run)
     journal.disown()
     return claim_abandoned(folder, "a.ipynb")
 
@@ -38,7 +38,7 @@ def abandoned(folder, *units):
 @pytest.fixture
 def text(tmp_path):
     code = "def résoudre():\n    fast.solve()\n"
-    return abandoned(tmp_path, Unit("cell-1", code, 1, f"\n{code}"), Unit("cell-2", "wait()\n", 2))
+    return abandoned(tmp_path, Run("cell-1", code, 1, f"\n{code}"), Run("cell-2", "wait()\n", 2, "wait()"))
 
 
 def test_a_dump_names_the_signal_the_line_and_the_library_call(text):
@@ -65,8 +65,9 @@ def test_a_damaged_journal_never_raises_or_names_another_cell(text):
 
 
 def test_the_journal_is_capped(tmp_path):
-    units = [Unit(f"cell-{n}", "def f(): pass\n" * 20_000, n) for n in range(40)]
-    text = abandoned(tmp_path, *units)
+    code = "def f(): pass\n" * 20_000
+    runs = [Run(f"cell-{n}", code, n, code) for n in range(40)]
+    text = abandoned(tmp_path, *runs)
     assert len(text) < 1.2 * MAX_BYTES
     assert "<Cell 39>" in autopsy(text).headline
 

@@ -85,4 +85,4 @@ shell.run_cell("x = 1")
 print(*sys.modules)"""
     modules = subprocess.check_output([sys.executable, "-c", program], env=environment(tmp_path), text=True).split()
     assert "nbdiag.magics" in modules
-    assert not {"numpy", "nbdiag.backend", "nbdiag.diagnose", "nbdiag.infer", "nbdiag.render"} & {*modules}
+    assert not {"numpy", "nbdiag.backend", "nbdiag.diagnose", "nbdiag.source", "nbdiag.render"} & {*modules}
