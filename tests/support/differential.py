@@ -136,7 +136,7 @@ class Comparison:
         if isinstance(verdict, Violation):
             assert isinstance(truth, Exception), f"false alarm on {call}: {verdict}"
             assert verdict.topic and any(isinstance(remedy, Advice) for remedy in verdict.remedies), verdict
-            assert not re.search(r"(has|needs|is) None(?!,)", f"{verdict} {verdict.requirement}"), verdict
+            assert not re.search(r"(has|needs|is) None(?!,)", f"{verdict} {verdict.requirement or ''}"), verdict
         elif verdict is not None and not isinstance(truth, Exception):
             self._require_true(verdict, truth, call)
 

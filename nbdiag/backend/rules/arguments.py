@@ -46,7 +46,7 @@ def not_an_integer(value: object, role: str, topic: str = "dtype") -> Violation:
     return Violation(
         "dtype",
         f"{name(value)} is {found}, but {role} must be an integer",
-        f"{role} needs an int, and `/` gives a float even where the division is exact" if is_whole else None,
+        "a float is refused even when it is whole, and `/` always gives a float" if is_whole else None,
         blame=[Blame(value)],
         topic=topic,
         remedies=[
@@ -98,11 +98,11 @@ def axis_index(library: ArrayLibrary, x: Spec, axis: object, added: int = 0) -> 
 def no_such_axis(x: Spec, axis: int, added: int = 0) -> Violation:
     rank = x.ndim + added
     needed = (axis + 1 if axis >= 0 else -axis) - added
-    choices = {0: "it has no axis to choose", 1: "the only axis is 0"}.get(rank, f"the axes are 0 to {rank - 1}")
+    choices = {0: "there is none", 1: "the only axis is 0"}.get(rank, f"the axes are 0 to {rank - 1}")
     return Violation(
         "axis",
         f"{has_rank(x)}, so {'a new axis cannot go at' if added else 'it has no axis'} {axis}",
-        f"{called('the op')} over axis {axis} needs at least {axes(needed)}, and {choices}",
+        f"{called('the op')} over axis {axis} needs at least {axes(needed)}, and here {choices}",
         blame=[blame(x, wants=needed)],
         sizes=[axis, abs(axis), x.ndim, rank],
         topic="axis",
@@ -137,13 +137,14 @@ def require_rank(x: Spec, least: int, most: int | None = None, *, topic: str = "
         return
     if most is None:
         needed = f"at least {axes(least)}"
+    elif least == 0:
+        needed = f"at most {axes(most)}"
     else:
         needed = axes(most) if least == most else f"{least} {'or' if most == least + 1 else 'to'} {axes(most)}"
     wants = least if x.ndim < least else most
     raise Violation(
         "rank",
-        f"{x} has {axes(x.ndim)}, but {called('the op')} needs {needed}",
-        f"it got shape {show(x.shape)}",
+        f"{has_rank(x)}, but {called('the op')} needs {needed}",
         blame=[blame(x, wants=wants)],
         topic=topic,
         remedies=[Advice(f"pass an array with {needed}")],

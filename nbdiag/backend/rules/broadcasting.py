@@ -72,7 +72,7 @@ def _advice(lower: Spec, higher: Spec) -> Advice:
         return Advice(f"{lower} matches the first axes of {higher}, so give it trailing axes of size 1")
     if sorted(lower.dims, key=str) == sorted(higher.dims, key=str):
         return Advice("the sizes are the same in another order, so put the axes of one in the order of the other")
-    return Advice("check which of the two was built with the wrong size")
+    return Advice("check which of the two was built, sliced or filtered to the wrong size")
 
 
 def require_stretchable(value: Spec, target: Shape, place: str, topic: str, owner: Spec | None = None) -> None:
@@ -81,7 +81,7 @@ def require_stretchable(value: Spec, target: Shape, place: str, topic: str, owne
         return
     requirement = f"{show(value.shape)} must broadcast to {show(target)}"
     owners = [] if owner is None else [blame(owner)]
-    remedies: list[Remedy] = [Advice(f"give {value} the shape {show(target)}, or one that broadcasts to it")]
+    remedies: list[Remedy] = [Advice(f"give the value the shape {show(target)}, or one that broadcasts to it")]
     if value.ndim > len(target):
         if len(target) == 1 and value.dims == (target[0], 1):
             remedies.insert(0, Rewrite("flatten the column", given(value), "{x}[:, 0]"))

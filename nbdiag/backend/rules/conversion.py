@@ -71,10 +71,7 @@ class Items:
             self.length, runs = len(container), _list_runs(container)
         else:
             raise Unknowable
-        self.specs = [
-            Spec(None, None, library.name, stands_for=item) if is_opaque(item) else as_spec(library, item)
-            for item, _, _ in runs
-        ]
+        self.specs = [_item(library, item) for item, _, _ in runs]
         self.positions = [position for _, position, _ in runs]
         self.counts = [count for _, _, count in runs]
 
@@ -123,6 +120,12 @@ class Items:
         """An item of each dtype and device, with Python's scalars counting in full."""
         distinct = {(spec.dtype, spec.device, spec.shape == ()): spec for spec in reversed(self.specs)}
         return [replace(spec, weak=False) if spec.weak else spec for spec in reversed(distinct.values())]
+
+
+def _item(library: ArrayLibrary, item: object) -> Spec:
+    if item is None:
+        return Spec((), "object", library.name)
+    return Spec(None, None, library.name, stands_for=item) if is_opaque(item) else as_spec(library, item)
 
 
 def _list_runs(items: Sequence[Any]) -> list[tuple[Any, int, int]]:

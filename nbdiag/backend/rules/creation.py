@@ -15,16 +15,19 @@ from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import is_number, kind_of
 from nbdiag.backend.rules.elementwise import astype
 from nbdiag.backend.rules.sizes import padded, product
-from nbdiag.backend.rules.wording import called
+from nbdiag.backend.rules.wording import called, placeholders
 from nbdiag.backend.values import Spec, Unknowable, Unknown
 from nbdiag.backend.violation import Advice, Blame, Remedy, Rewrite, Violation
 
 
 def array(
-    library: ArrayLibrary, a: Any, dtype: Any = None, *, copy: Any = True, order: Any = None, ndmin: Any = 0
+    library: ArrayLibrary, a: Any, dtype: Any = None, *loose: Any, copy: Any = True, order: Any = None, ndmin: Any = 0
 ) -> Spec:
-    if isinstance(dtype, (int, float)) or (isinstance(dtype, list) and dtype and not isinstance(dtype[0], tuple)):
-        raise _taken_as_dtype(library, dtype, "the values in one list", "[{0}, {1}]")
+    is_a_row = isinstance(dtype, list) and dtype and not isinstance(dtype[0], tuple)
+    if is_a_row or isinstance(dtype, (int, float)):
+        raise _taken_as_dtype(library, dtype, "the values in one list", f"[{placeholders(2 + len(loose))}]")
+    if loose:
+        raise Unknowable
     target = dtype_argument(library, dtype, None)
     if dtype is not None and target is None:
         return library.result(a.shape if isinstance(a, Spec) and not ndmin else None, None)
@@ -43,7 +46,7 @@ def array(
 def filled(library: ArrayLibrary, shape: Any, dtype: Any = None, order: Any = "C") -> Spec:
     """`zeros`, `ones` or `empty`."""
     if isinstance(dtype, int):
-        packed = "({0}, {1}, {2})" if isinstance(order, int) else "({0}, {1})"
+        packed = f"({placeholders(2 + isinstance(order, int))})"
         raise _taken_as_dtype(library, dtype, "the whole shape in one tuple", packed)
     dtype = dtype_argument(library, dtype, library.default_dtypes[float])
     return library.result(None if is_opaque(shape) else new_shape(shape), dtype)

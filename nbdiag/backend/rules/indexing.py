@@ -13,7 +13,7 @@ from nbdiag.backend.rules.conversion import as_spec
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import is_number, kind_of
 from nbdiag.backend.rules.sizes import differ
-from nbdiag.backend.rules.wording import axes, axis_of, blame, given, has_rank
+from nbdiag.backend.rules.wording import axes, blame, given, has_rank
 from nbdiag.backend.values import Contents, Series, Spec, Unknowable, show
 from nbdiag.backend.violation import Advice, Blame, Remedy, Rewrite, Violation
 from nbdiag.report import Shape
@@ -50,10 +50,23 @@ def _check_value(library: ArrayLibrary, x: Spec, index: Any, target: Shape, valu
         trimmed = replace(value, shape=value.dims[extra:])
         if all(size == 1 or not differ(size, room) for size, room in zip(trimmed.dims, target, strict=True)):
             value = replace(trimmed, stands_for=given(value))
+    if not target and value.shape:
+        raise _crowded(x, value)
     if value.size != 0 or not extra:
-        require_stretchable(value, target, f"{'the selected part' if target else 'one element'} of {x}", "assign", x)
+        require_stretchable(value, target, f"the selected part of {x}", "assign", x)
     advanced = any(is_sequence(entry) or (isinstance(entry, Spec) and entry.shape != ()) for entry in _written(index))
     library.check_assignment(x, value, advanced)
+
+
+def _crowded(x: Spec, value: Spec) -> Violation:
+    return Violation(
+        "rank",
+        f"{value} has shape {show(value.shape)}, but is assigned to a single element of {x}",
+        f"an element of a {x.dtype} array holds one number, shape ()",
+        blame=[blame(value), blame(x)],
+        topic="assign",
+        remedies=[Advice(f"reduce {value} to one number, or give {x} an axis for its values")],
+    )
 
 
 def _written(index: Any) -> Sequence[Any]:
@@ -217,7 +230,7 @@ def out_of_range(x: Spec, axis: int, positions: Spec, found: Contents) -> Violat
     return Violation(
         "index",
         f"{subject}, but {x} has size {size} on axis {axis}",
-        f"{axis_of(x, axis)} {allowed}, and got {came}",
+        f"that axis {allowed}, and got {came}",
         blame=[blame(positions), blame(x, axis, worst + 1 if worst >= 0 else -worst)],
         sizes=[size, worst],
         topic="index",
@@ -237,7 +250,7 @@ def _range_advice(x: Spec, axis: int, index: int) -> str:
 def _too_many(library: ArrayLibrary, x: Spec, entries: Sequence[Entry], used: int) -> Violation:
     masks = [entry for entry in entries if isinstance(entry, Spec) and _width(library, entry) > 1]
     because = f" (the mask {masks[0]} counts for {masks[0].ndim})" if masks else ""
-    advice = f"use {counted(x.ndim, 'index', 'indices')}" if x.ndim else f"{x} is a single value, so use it as it is"
+    advice = f"use {counted(x.ndim, 'index', 'indices')}" if x.ndim else f"use {x} as it is"
     return Violation(
         "rank",
         f"{has_rank(x)}, but is given {counted(used, 'index', 'indices')}",

@@ -16,7 +16,7 @@ from nbdiag.backend.rules.indexing import check_range, sliced_size
 from nbdiag.backend.rules.reshaping import raised_shape
 from nbdiag.backend.rules.resizing import along
 from nbdiag.backend.rules.sizes import differ, product, replaced, total, without
-from nbdiag.backend.rules.wording import axes, blame, called, given
+from nbdiag.backend.rules.wording import axes, blame, called, given, placeholders
 from nbdiag.backend.values import Series, Spec, Unknowable, show
 from nbdiag.backend.violation import Advice, Blame, Remedy, Rewrite, Violation
 from nbdiag.report import Shape
@@ -143,7 +143,7 @@ def _refuse_loose_arrays(library: ArrayLibrary, *arguments: Any) -> None:
     op = called("concatenate")
     remedies: list[Remedy] = [Advice("put the arrays in one list")]
     if library.namespace:
-        packed = ", ".join(f"{{{position}}}" for position in range(len(arguments)))
+        packed = placeholders(len(arguments))
         remedies.append(Rewrite("put the arrays in one list", None, f"{{module:{library.namespace}}}.{op}([{packed}])"))
     raise Violation(
         "rank",

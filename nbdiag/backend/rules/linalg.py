@@ -34,7 +34,6 @@ def square(library: ArrayLibrary, a: Any) -> Spec:
             f"{x} is {rows} by {columns}, but {called('the op')} needs a square matrix",
             f"its last two axes must be equal, and it has shape {show(x.shape)}",
             blame=[blame(x, x.ndim - 1, rows)],
-            sizes=[rows, columns],
             topic="linalg",
             remedies=[Advice(f"check how {x} was built; if it is meant to be rectangular, {alternative}")],
         )

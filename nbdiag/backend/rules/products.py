@@ -70,7 +70,7 @@ def _misaligned(library: ArrayLibrary, op: str, a: Spec, b: Spec, mended: Shape 
         blame=[blame(a, a.ndim - 1, takes, a_columns), blame(b, rows, has, b_columns)],
         sizes=[has, takes],
         topic="matmul",
-        remedies=_alignments(a, b),
+        remedies=_alignments(op, a, b),
         assumed=library.result(mended, library.promote([a, b]) if a.dtype == b.dtype else None, [a, b]),
     )
 
@@ -83,12 +83,11 @@ def _columns(a_rank: int, b_rank: int) -> tuple[tuple[int, ...], tuple[int, ...]
     return tuple(range(contracted + 1 - a_rank, contracted + 1)), b_columns[:b_rank]
 
 
-def _alignments(a: Spec, b: Spec) -> list[Remedy]:
+def _alignments(op: str, a: Spec, b: Spec) -> list[Remedy]:
     if a.shape == b.shape:
-        return [
-            Rewrite("multiply element by element", None, "{0} * {1}"),
-            Advice("the shapes are equal: use `*` to multiply element by element, or transpose one for a product"),
-        ]
+        advice = Advice("the shapes are equal: use `*` to multiply element by element, or transpose one for a product")
+        lacks_a_transpose = 1 in a.dims or op == "matmul"
+        return [advice] if lacks_a_transpose else [Rewrite("multiply element by element", None, "{0} * {1}"), advice]
     if a.ndim <= 2 and b.ndim <= 2 and a.dims[0] == b.dims[-1]:
         return [
             Rewrite("swap the operands", None, "{1} @ {0}"),

@@ -8,7 +8,7 @@ from typing import Any
 
 from nbdiag.backend.library import Rule
 from nbdiag.backend.naming import counted
-from nbdiag.backend.rules.arguments import axis_index, axis_indices, require_rank
+from nbdiag.backend.rules.arguments import axis_index, axis_indices, no_such_axis, require_rank
 from nbdiag.backend.rules.conversion import as_spec, is_opaque, range_contents
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import kind_of
@@ -17,7 +17,7 @@ from nbdiag.backend.rules.resizing import along
 from nbdiag.backend.rules.sizes import differ, replaced, without
 from nbdiag.backend.rules.wording import blame, called
 from nbdiag.backend.values import Spec, Unknowable, show
-from nbdiag.backend.violation import Advice, Blame, Remedy, Rename, Violation
+from nbdiag.backend.violation import Advice, Blame, Remedy, Rename, Rewrite, Violation
 from nbdiag.report import Shape
 
 _NEED_AN_ELEMENT = ("max", "min", "argmax", "argmin", "ptp")
@@ -38,6 +38,8 @@ def reduced_shape(library: ArrayLibrary, x: Spec, axis: Any, keepdims: Any = Fal
 def reduce(library: ArrayLibrary, op: str, a: Any, axis: Any = None, keepdims: Any = False, dtype: Any = None) -> Spec:
     """The result of a reduction, by NumPy's name for it."""
     x = as_spec(library, a)
+    if op == "argmax" and isinstance(axis, int) and axis == 1 and x.shape is not None and x.ndim == 1:
+        raise _already_labels(x)
     shape = reduced_shape(library, x, axis, keepdims)
     if op in _NEED_AN_ELEMENT and x.shape:
         _require_elements(op, x, axis_indices(library, x, axis))
@@ -56,6 +58,14 @@ def reduction(op: str) -> Rule:
         return reduce(library, op, a, axis, keepdims, dtype)
 
     return rule
+
+
+def _already_labels(x: Spec) -> Violation:
+    violation = no_such_axis(x, 1)
+    violation.remedies = [Advice(f"if {x} already holds class numbers rather than one-hot rows, leave argmax out")]
+    if kind_of(x.dtype) == "int":
+        violation.remedies.append(Rewrite("use the class numbers as they are", None, "{0}"))
+    return violation
 
 
 def _require_elements(op: str, x: Spec, chosen: Sequence[int]) -> None:

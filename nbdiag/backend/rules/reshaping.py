@@ -141,7 +141,7 @@ def squeeze(library: ArrayLibrary, a: Any, axis: Any = None) -> Spec:
                 "shape",
                 f"{x} has {x.dims[each]} on axis {each}, so that axis cannot be squeezed",
                 f"squeeze removes only axes of size 1, and got shape {show(x.shape)}",
-                blame=[blame(x, each, 1)],
+                blame=[blame(x, each)],
                 topic="axis",
                 remedies=[Advice(f"squeeze axis {' or '.join(ones)} instead" if ones else "leave the squeeze out")],
             )

@@ -52,7 +52,6 @@ def not_one_value(x: Spec, use: str) -> Violation:
     return Violation(
         "rank",
         f"{x} has {counted(x.size, 'value')}, shape {show(x.shape)}, but {use} needs a single number",
-        f"{use} takes shape (), and got {show(x.shape)}",
         blame=[blame(x)],
         topic="truth",
         remedies=[Advice(advice if x.size else f"check why {x} is empty")],

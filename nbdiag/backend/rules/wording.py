@@ -57,4 +57,9 @@ def axis_of(spec: Spec, axis: int) -> str:
 
 def has_rank(spec: Spec) -> str:
     """Such as "`x` has 1 axis, shape (3,)"."""
-    return f"{spec} has {axes(spec.ndim)}, shape {show(spec.shape)}"
+    return f"{spec} {f'has {axes(spec.ndim)}' if spec.ndim else 'is a scalar'}, shape {show(spec.shape)}"
+
+
+def placeholders(count: int) -> str:
+    """The failing op's first arguments, for a `Rewrite` template."""
+    return ", ".join(f"{{{position}}}" for position in range(count))

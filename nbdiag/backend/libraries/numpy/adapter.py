@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nbdiag.backend.failure import Failure
-from nbdiag.backend.libraries.numpy import errors, messages, promotion, random
+from nbdiag.backend.libraries.numpy import errors, habits, messages, promotion, random
 from nbdiag.backend.libraries.numpy.joiners import Joiner
 from nbdiag.backend.libraries.numpy.subclasses import Subclasses
 from nbdiag.backend.library import Rule
@@ -131,6 +131,8 @@ class NumPy(ArrayLibrary):
         return messages.shapes_in(message)
 
     def explain(self, failure: Failure) -> Violation | None:
+        if failure.violation is not None:
+            return habits.list_added_to_array(failure, failure.violation)
         return errors.explain(failure) or messages.explain(failure)
 
 

@@ -12,15 +12,17 @@ from nbdiag.backend.rules.broadcasting import clashing_axis, merged
 from nbdiag.backend.rules.dtypes import described, kind_of
 from nbdiag.backend.rules.indexing import out_of_range
 from nbdiag.backend.rules.scalars import ambiguous_truth, not_one_value
-from nbdiag.backend.rules.wording import blame
+from nbdiag.backend.rules.tables import UNARY
+from nbdiag.backend.rules.wording import Running, blame
 from nbdiag.backend.values import Contents, Spec, show
 from nbdiag.backend.violation import Advice, Blame, Rewrite, Violation
 
 
 def explain(failure: Failure) -> Violation | None:
     for pattern, explainer in _EXPLAINERS:
-        if (found := re.search(pattern, failure.message)) and (failure.violation is None or explainer is _memory):
-            return explainer(failure, found)
+        if found := re.search(pattern, failure.message):
+            with Running(failure.op or "_"):
+                return explainer(failure, found)
     return None
 
 
@@ -127,8 +129,23 @@ def _index(failure: Failure, found: re.Match[str]) -> Violation | None:
 
 
 def _truth(failure: Failure, found: re.Match[str]) -> Violation | None:
-    x = _only(failure, lambda tensor: tensor.shape is not None and tensor.size != 1)
-    return ambiguous_truth(x) if x is not None and failure.op == "__bool__" else None
+    several = [tensor for tensor in failure.tensors if tensor.shape is not None and tensor.size != 1]
+    if not several or failure.op not in ("__bool__", "max", "min", "any", "all"):
+        return None
+    violation = ambiguous_truth(several[0])
+    if failure.op == "__bool__":
+        return violation
+    if failure.callee is None or not any(argument is several[0] for argument in failure.args):
+        return None
+    is_pair = len(failure.args) == 2
+    function = f"{failure.op}imum" if is_pair else failure.op
+    violation.requirement = f"Python's own `{failure.op}` works on single values, not on the elements of an array"
+    violation.remedies = [Advice(f"use `np.{function}`")]
+    if is_pair:
+        violation.remedies.append(
+            Rewrite("work element by element", None, f"{{module:numpy}}.{function}({{0}}, {{1}})")
+        )
+    return violation
 
 
 def _scalar(failure: Failure, found: re.Match[str]) -> Violation | None:
@@ -143,7 +160,10 @@ def _scalar(failure: Failure, found: re.Match[str]) -> Violation | None:
             Advice("only an array can be indexed by an array"),
         ]
         return violation
-    return not_one_value(x, "a number format" if "format" in found[0] else f"`{failure.op.strip('_')}`")
+    violation = not_one_value(x, "a number format" if "format" in found[0] else f"`{failure.op.strip('_')}`")
+    if failure.op in UNARY and len(failure.args) == 1:
+        violation.remedies.append(Rewrite("use NumPy's function", None, f"{{module:numpy}}.{failure.op}({{0}})"))
+    return violation
 
 
 def _float_as_integer(failure: Failure, found: re.Match[str]) -> Violation | None:

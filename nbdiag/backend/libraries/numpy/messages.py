@@ -112,6 +112,15 @@ _READINGS = (
         "give them the same length to pick pairs, or index one axis at a time for a block",
     ),
     _Reading(
+        "__getitem__ __setitem__",
+        r"^arrays used as indices must be of integer",
+        "dtype",
+        "index",
+        "{b} holds an array that is not of integers, so it cannot index {a}",
+        "indexing needs integers or a boolean mask",
+        "if it holds whole numbers, cast it with `.astype(int)`",
+    ),
+    _Reading(
         "__setitem__",
         rf"(?:input array from|value array of) shape ({SHAPE}) .*shape ({SHAPE})",
         "shape",
@@ -142,8 +151,6 @@ _READINGS = (
 
 
 def explain(failure: Failure) -> Violation | None:
-    if failure.violation is not None:
-        return None
     operands = dict(zip("abc", failure.args, strict=False))
     for reading in _READINGS:
         if failure.op in words(reading.ops) and (found := re.search(reading.pattern, failure.message)):

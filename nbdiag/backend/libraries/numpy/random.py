@@ -73,7 +73,7 @@ def _choice(library: ArrayLibrary, a: Any, size: Any = None, replace: Any = True
         raise Violation(
             "shape",
             f"{weights} has {counted(weights.size, 'probability', 'probabilities')}, but there are {available} choices",
-            f"choice needs one probability for each item of {name(a, 'the pool')}",
+            "choice needs one probability for each of them",
             blame=[blame(weights, -1 % max(weights.ndim, 1), available), Blame(a)],
             topic="broadcast",
             remedies=[Advice("compute the probabilities from the same items that are drawn")],
@@ -83,7 +83,7 @@ def _choice(library: ArrayLibrary, a: Any, size: Any = None, replace: Any = True
     if replace is False and available is not None and wanted is not None and wanted > available:
         raise Violation(
             "shape",
-            f"{name(a, 'the pool')} offers {counted(available, 'item')}, but {wanted} are drawn without replacement",
+            f"{name(size, 'the size')} asks for {wanted} different items, but there are only {available}",
             f"with `replace=False`, choice can draw {available} at most",
             blame=[Blame(a), Blame(size)],
             topic="index",
