@@ -9,6 +9,7 @@ from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from traitlets.config import Config
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = sorted((ROOT / "example_notebooks").glob("*.ipynb"))
@@ -18,7 +19,8 @@ def run(path):
     """The notebook with new outputs. Only a cell tagged `raises-exception` may fail."""
     notebook = nbformat.read(path, as_version=4)
     with tempfile.TemporaryDirectory() as folder:
-        client = NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True)
+        config = Config(KernelManager={"transport": "ipc", "ip": f"{folder}/kernel"})
+        client = NotebookClient(notebook, config=config, timeout=600, record_timing=False, coalesce_streams=True)
         client.execute(cwd=folder, env=kernel_environment(folder))
     return notebook
 

@@ -12,6 +12,7 @@ CELLS = (
     "images = np.ones((32, 28, 28))\nbrightness = images.mean(axis=(1, 2))",
     "centred = images - brightness",
 )
+WITHOUT_CONTROLS = ".jp-cell-toolbar, .jp-Collapser { visibility: hidden } .jp-Cell { box-shadow: none !important }"
 
 
 def main():
@@ -25,7 +26,7 @@ def main():
         lab.open("example.ipynb", notebook_of(*CELLS))
         lab.run_all()
         lab.cells.last.locator(".nbdiag").wait_for()
-        lab.page.add_style_tag(content=".jp-cell-toolbar, .jp-Collapser { visibility: hidden }")
+        lab.page.add_style_tag(content=WITHOUT_CONTROLS)
         first, last = lab.cells.first.bounding_box(), lab.cells.last.bounding_box()
         lab.page.screenshot(path=options.output, clip=first | {"height": last["y"] + last["height"] - first["y"]})
     print(f"Saved {options.output}")

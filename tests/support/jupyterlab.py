@@ -62,7 +62,8 @@ class Lab:
 
     @property
     def cells(self):
-        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-CodeCell")
+        panel = self.page.evaluate("jupyterapp.shell.currentWidget.id")
+        return self.page.locator(f'[id="{panel}"] .jp-CodeCell')
 
 
 def notebook_of(*sources):
