@@ -69,7 +69,7 @@ def _columns(operands: Sequence[Operand]) -> list[Sequence[int]]:
 
 def _operand_row(operand: Operand, placed: Sequence[int], columns: Sequence[int]) -> str:
     boxes = {column: _axis_box(operand, axis) for axis, column in enumerate(placed)}
-    facts = (_WITHOUT_AXES.get(operand.shape), operand.dtype, operand.device)
+    facts = (_WITHOUT_AXES.get(operand.shape), operand.dtype, operand.device, operand.detail)
     return row(
         cell("text-align:right;padding:2px 10px 2px 0", text(phrases.operand_name(operand.source))),
         *(cell("padding:2px", boxes.get(column, "")) for column in columns),

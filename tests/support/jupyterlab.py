@@ -50,6 +50,13 @@ class Lab:
 
     def run_all(self):
         self.command("notebook:run-all-cells")
+        self.page.wait_for_function(
+            """() => {
+                const { model, sessionContext } = jupyterapp.shell.currentWidget;
+                const ran = [...model.cells].every(cell => cell.executionCount);
+                return ran && sessionContext.session.kernel.status === "idle";
+            }"""
+        )
 
     def set_theme(self, theme):
         """Switch to "Light" or "Dark"."""
