@@ -12,7 +12,7 @@ from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.rules.sizes import differ, either
 from nbdiag.backend.rules.wording import blame, given, item_name
-from nbdiag.backend.values import Contents, Series, Spec, Unknowable, Unknown, show
+from nbdiag.backend.values import Contents, Series, Size, Spec, Unknowable, Unknown, show
 from nbdiag.backend.violation import Advice, Violation
 from nbdiag.report import Shape
 
@@ -33,7 +33,7 @@ def as_spec(library: ArrayLibrary, value: object) -> Spec:
         dtype = library.default_dtypes[int if value else float]
         return Spec((len(value),), dtype, library.name, scan=lambda: range_contents(value), stands_for=value)
     if isinstance(value, (list, tuple)):
-        return _nested(library, value)
+        return _flat(library, value) if _holds_plain_numbers(value) else _nested(library, value)
     raise Unknowable
 
 
@@ -168,6 +168,20 @@ def _scalar(library: ArrayLibrary, value: complex) -> Spec:
     return Spec(
         (), dtype if abs(value) < 2**63 else None, library.name, weak=True, scan=lambda: contents, stands_for=value
     )
+
+
+def _holds_plain_numbers(values: Sequence[Any]) -> bool:
+    if not values or isinstance(values, Series) or not set(map(type, values)) <= {int, Size, float}:
+        return False
+    return all(isinstance(value, float) or abs(value) < 2**63 for value in values)
+
+
+def _flat(library: ArrayLibrary, numbers: Sequence[Any]) -> Spec:
+    """The commonest long list, without a spec for each item."""
+    if float in map(type, numbers):
+        return Spec((len(numbers),), library.default_dtypes[float], library.name, stands_for=numbers)
+    contents = Contents(min(numbers), max(numbers), len(numbers) - numbers.count(0))
+    return Spec((len(numbers),), library.default_dtypes[int], library.name, scan=lambda: contents, stands_for=numbers)
 
 
 def _nested(library: ArrayLibrary, container: Sequence[Any]) -> Spec:

@@ -8,9 +8,9 @@ from typing import Any
 
 from nbdiag.backend.library import Rule
 from nbdiag.backend.naming import name
-from nbdiag.backend.rules.arguments import dtype_argument, integer, new_shape
+from nbdiag.backend.rules.arguments import dtype_argument, integer, is_sequence, new_shape
 from nbdiag.backend.rules.broadcasting import broadcast, require_stretchable
-from nbdiag.backend.rules.conversion import as_spec, is_opaque, range_contents
+from nbdiag.backend.rules.conversion import Items, as_spec, is_opaque, range_contents
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import is_number, kind_of
 from nbdiag.backend.rules.elementwise import astype
@@ -33,14 +33,18 @@ def array(
         return library.result(a.shape if isinstance(a, Spec) and not ndmin else None, None)
     if is_opaque(a):
         return library.result(None, target)
-    try:
-        x = as_spec(library, a)
-    except Violation:
-        if target != "object":
-            raise
+    if target == "object" and is_sequence(a) and not _is_regular(library, a):
         return library.result(None, target)
+    x = as_spec(library, a)
     made = Spec(x.shape if x.shape is None else padded(x.shape, ndmin), x.dtype, library.name, x.device, scan=x.scan)
     return made if dtype is None else astype(library, made, dtype)
+
+
+def _is_regular(library: ArrayLibrary, value: Any) -> bool:
+    """Whether nested lists are known not to be ragged."""
+    if not is_sequence(value):
+        return not is_opaque(value) and (value is None or as_spec(library, value).size is not None)
+    return all(_is_regular(library, item) for item in value) and Items(library, list(value)).mismatch() is None
 
 
 def filled(library: ArrayLibrary, shape: Any, dtype: Any = None, order: Any = "C") -> Spec:

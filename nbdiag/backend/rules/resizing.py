@@ -186,7 +186,8 @@ def sliding_window_view(library: ArrayLibrary, x: Any, window_shape: Any, axis: 
     if axis is None:
         require_rank(series, len(window), len(window))
     shape = series.dims
-    for each, width in zip(axis_indices(library, series, axis), window, strict=True):
+    slid = range(series.ndim) if axis is None else [axis_index(library, series, each) for each in listed(axis)]
+    for each, width in zip(slid, window, strict=True):
         size = shape[each]
         if size is not None and width is not None and width > size:
             raise Violation(

@@ -168,3 +168,8 @@ def test_reshape_offers_to_open_a_size_only_where_nothing_is_scrambled():
 
 def test_max_of_two_arrays_suggests_maximum():
     assert Rename("work element by element", None, "maximum") in refusal("max", 0, tensor(3)).remedies
+
+
+def test_an_object_array_of_items_that_may_be_ragged_has_no_known_shape():
+    assert run("array", [tensor(3), tensor(None)], dtype=object).shape is None
+    assert run("array", [tensor(3), tensor(3)], dtype=object).shape == (2, 3)

@@ -83,6 +83,7 @@ class NumPy(ArrayLibrary):
         "cast_float64": "{x}.astype(float)",
         "cast_int64": "{x}.astype(int)",
         "keepdims": "keepdims",
+        "where": "{module:numpy}.where",
     }
 
     def spec(self, value: Any) -> Spec | None:
@@ -111,7 +112,9 @@ class NumPy(ArrayLibrary):
     def dtype_named(self, dtype: object) -> str | None:
         if dtype is object:
             return "object"
-        if not isinstance(dtype, str) or isinstance(dtype, DType):
+        if isinstance(dtype, DType):
+            return str(dtype) if promotion.real_dtype(dtype) is not None else None
+        if not isinstance(dtype, str):
             return super().dtype_named(dtype)
         if dtype not in np.sctypeDict or dtype.startswith("a"):
             return None
