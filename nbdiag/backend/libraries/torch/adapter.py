@@ -45,6 +45,7 @@ class Torch(ArrayLibrary):
         **{f"cast_{dtype}": f"{{x}}.{name.removesuffix('Tensor').lower()}()" for name, dtype in LEGACY_TYPES.items()},
         "to_device": "{x}.to({other}.device)",
         "keepdims": "keepdim",
+        "where": "{module:torch}.where",
     }
 
     scalars_have_an_axis = squeeze_skips_longer_axes = concatenate_skips_empty_vectors = integers_index_first = True

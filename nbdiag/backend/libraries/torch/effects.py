@@ -49,10 +49,11 @@ def viewed(result: Any, x: Spec) -> Any:
     return each_tensor(lambda view: replace(view, device=x.device, requires_grad=in_graph, stands_for=None), result)
 
 
-def overwritten(x: Spec, operands: Sequence[Any], scan: Any = None) -> Spec:
+def overwritten(x: Spec, operands: Sequence[Any]) -> Spec:
     """What `x` is after an op in place."""
-    in_graph = _requires_grad(x, _in_graph(tensors_in(operands), operands))
-    return replace(x, requires_grad=x.requires_grad if in_graph is False else x.requires_grad or in_graph, scan=scan)
+    in_graph = _in_graph(tensors_in(operands), operands)
+    requires_grad = x.requires_grad if in_graph is False else x.requires_grad or _requires_grad(x, in_graph) or None
+    return replace(x, requires_grad=requires_grad, scan=None)
 
 
 def _in_graph(inputs: Sequence[Spec], operands: Sequence[Any]) -> bool | None:

@@ -30,12 +30,17 @@ def is_numpy_array(value: object) -> bool:
     return isinstance(value, Spec) and value.library == "numpy" and bool(value.shape)
 
 
+def _subject(taker: object) -> object:
+    """What refuses an argument: a layer or a phrase, or else the running op."""
+    return called("the op") if taker is None or isinstance(taker, Spec) else taker
+
+
 def tensor(value: Any, taker: object = None) -> Spec:
     """An argument that torch will not convert."""
     if isinstance(value, Spec) and value.library == "torch":
         return value
     if is_numpy_array(value) or (isinstance(value, (list, tuple)) and tensors_in(value)):
-        raise not_a_tensor(value, taker or called("torch"))
+        raise not_a_tensor(value, _subject(taker))
     raise Unknowable
 
 
@@ -57,6 +62,7 @@ def not_a_tensor(value: Any, taker: object) -> Violation:
         f"{name(value, 'the input')} is {found}, but {taker} takes a tensor",
         "torch does not convert its arguments",
         blame=[Blame(value)],
+        topic="dtype",
         remedies=remedies,
     )
 
@@ -68,7 +74,7 @@ def require_kind(x: Spec, kinds: Sequence[str], taker: object = None, topic: str
     words = {"float": "floating-point values", "int": "integers"}
     accepted = " or ".join(words.get(kind, kind) for kind in kinds if kind != "complex")
     wants = {"float": modes.current().dtype, "int": "int64"}.get(kinds[0], kinds[0])
-    taker = taker or called("the op")
+    taker = _subject(taker)
     raise Violation(
         "dtype",
         f"{x} is {x.dtype}, but {taker} takes {words.get(kinds[0], kinds[0])}",
@@ -97,7 +103,7 @@ def require_same_dtype(first: Spec, second: Spec, taker: object = None, topic: s
     raise Violation(
         "dtype",
         f"{first} is {first.dtype}, but {second} is {second.dtype}",
-        f"{taker or called('the op')} needs one dtype for both, and does not convert either",
+        f"{_subject(taker)} needs one dtype for both, and does not convert either",
         blame=[blame(odd, wants=usual.dtype), blame(usual, wants=odd.dtype)],
         topic=topic,
         remedies=[Advice(f"convert {odd} to {usual.dtype}")],

@@ -81,7 +81,6 @@ def require_channels(library: Library, x: Spec, takes: Takes, layout: Layout) ->
     blame = [Blame(x, axis, takes.size)]
     batched = x.ndim == layout.rank
     other_end = int(batched) if layout.channels_last else x.ndim - 1
-    remedies: list[Remedy] = []
     if x.dims[other_end] == takes.size and (batched or takes.size != 1 or layout.spatial_rank > 1):
         requirement += f": the channels are on axis {other_end}, not axis {axis}"
         remedies = move_axis(library, x, other_end, axis, "channels")
@@ -91,6 +90,7 @@ def require_channels(library: Library, x: Spec, takes: Takes, layout: Layout) ->
     else:
         blame.insert(0, takes.blame(found))
         requirement += "" if batched else ", which is read as one example with no batch axis"
+        remedies = [Advice(f"build {takes.owner} for {counted(found, 'channel')}, or pass it {takes.size}")]
         if (found, takes.size) in ((1, 3), (4, 3)):
             remedies = [Advice(f"convert {'grayscale' if found == 1 else 'RGBA'} images to 3-channel RGB", always=True)]
     raise Violation(

@@ -36,7 +36,11 @@ def require_features(library: Library, x: Spec, takes: Takes, result: Spec | Non
         reason, topic, remedies = misplaced
         result = None
     else:
-        reason, topic, remedies = "", "layer", []
+        reason, topic, remedies = (
+            "",
+            "layer",
+            [Advice(f"build {takes.owner} for {found} features, or pass it {takes.size}")],
+        )
     if not misplaced or (x.ndim == 2 and topic == "layer"):
         blame.insert(len(blame) if misplaced else 0, takes.blame(found))
     raise Violation(

@@ -71,7 +71,7 @@ def wrong_rank(
         f"it needs {axes_text(axes)}, and got {show(x.shape)}",
         blame=[Blame(x, wants=len(axes))],
         topic=topic,
-        remedies=remedies,
+        remedies=remedies or [Advice(f"give {x} the axes {axes_text(axes)}")],
     )
 
 
@@ -91,6 +91,7 @@ def require_layout(x: Spec, owner: object, layout: Mapping[str, int | None], top
                 blame=[Blame(x, axis, wanted)],
                 sizes=[size, wanted],
                 topic=topic,
+                remedies=[Advice(f"build {x} with the shape {show(tuple(layout.values()))}")],
             )
 
 

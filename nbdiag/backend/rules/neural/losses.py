@@ -7,7 +7,7 @@ from nbdiag.backend.naming import counted
 from nbdiag.backend.rules.neural.expectation import drop_axis, insert_axis, move_axis
 from nbdiag.backend.rules.sizes import differ
 from nbdiag.backend.values import Spec, show
-from nbdiag.backend.violation import Advice, Blame, Remedy, Violation
+from nbdiag.backend.violation import Advice, Blame, Remedy, Rewrite, Violation
 from nbdiag.report import Shape
 
 
@@ -39,7 +39,7 @@ def require_same_shape(library: Library, prediction: Spec, target: Spec) -> None
         blame=blame,
         sizes=[*prediction.dims, *target.dims],
         topic="loss",
-        remedies=remedies,
+        remedies=remedies or [Advice("give the model one output for each target value")],
     )
 
 
@@ -59,7 +59,8 @@ def require_label_shape(library: Library, scores: Spec, labels: Spec, class_axis
         f"and got {show(labels.shape)}"
     )
     headline = f"{labels} is {show(labels.shape)}, but {scores} needs labels of {show(wanted)}"
-    violation = Violation("shape", headline, requirement, topic="loss")
+    advice = Advice("give the scores and the labels the same size on every axis but the classes")
+    violation = Violation("shape", headline, requirement, topic="loss", remedies=[advice])
     other_end = 1 if class_axis == scores.ndim - 1 else scores.ndim - 1
     if scores.ndim > 2 and may_match(scores.dims[:other_end] + scores.dims[other_end + 1 :], labels.dims):
         violation.headline = f"{scores} has its {scores.dims[other_end]} classes on axis {other_end}, not {class_axis}"
@@ -104,7 +105,7 @@ def require_label_range(scores: Spec, labels: Spec, class_axis: int, ignored: in
         return
     if classes == 1:
         advice = "give a score for each class, or use a binary loss with a single score"
-    elif (found.low, found.high) == (1, classes):
+    elif found.low > 0 and found.high == classes:
         advice = "number the classes from 0: these labels seem to start at 1"
     elif strays[0] < 0 or strays[0] == 255:
         advice = (
@@ -112,11 +113,14 @@ def require_label_range(scores: Spec, labels: Spec, class_axis: int, ignored: in
         )
     else:
         advice = f"number the classes from 0 without gaps, or give the model {found.high + 1} outputs"
+    remedies: list[Remedy] = [Advice(advice)]
+    if (found.low, found.high) == (1, classes):
+        remedies.insert(0, Rewrite("number the classes from 0", labels, "{x} - 1"))
     raise Violation(
         "index",
         f"{labels} holds the label {strays[0]}, but {scores} has {counted(classes, 'class', 'classes')}",
         f"labels must be 0 to {classes - 1}, and these run from {found.low} to {found.high}",
         blame=[Blame(labels), Blame(scores, class_axis, found.high + 1 if found.low >= 0 else None)],
         topic="loss",
-        remedies=[Advice(advice, always=True)],
+        remedies=remedies,
     )

@@ -19,9 +19,11 @@ def require_trailing(library: Library, x: Spec, normalized: Shape, owner: object
     if not clashes:
         return
     requirement = f"it needs {axes_text(['…', *normalized])}, and got {show(x.shape)}"
+    advice = Advice("give the norm the sizes of the input's last axes")
     if start < 0:
         headline = f"{x} has too few axes for {owner}, which normalises the last {len(normalized)}"
-        raise Violation("rank", headline, requirement, blame=[Blame(x, wants=len(normalized))], topic="layer")
+        blame = [Blame(x, wants=len(normalized))]
+        raise Violation("rank", headline, requirement, blame=blame, topic="layer", remedies=[advice])
     axis, wanted = clashes[0]
     violation = Violation(
         "shape",
@@ -30,6 +32,7 @@ def require_trailing(library: Library, x: Spec, normalized: Shape, owner: object
         blame=[Blame(x, axis, wanted)],
         sizes=[x.dims[axis], wanted],
         topic="layer",
+        remedies=[advice],
         assumed=x.like(x.shape),
     )
     if len(normalized) == 1 and wanted in x.dims[1:]:

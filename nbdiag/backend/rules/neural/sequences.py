@@ -36,4 +36,5 @@ def require_equal(first: Spec, second: Spec, axis: int, role: str) -> None:
             f"attention needs the same {role} in {show(first.shape)} and {show(second.shape)}",
             blame=[Blame(second, axis % second.ndim, size), Blame(first, axis % first.ndim, other)],
             topic="layer",
+            remedies=[Advice("check that the queries, keys and values have their axes in the same order")],
         )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from nbdiag.backend.failure import Failure
 from nbdiag.backend.libraries.torch.explain import backward, batches, frames, resources, state_dicts, values
-from nbdiag.backend.libraries.torch.explain.messages import sizes_in
+from nbdiag.backend.libraries.torch.explain.messages import amended, sizes_in
 from nbdiag.backend.violation import Violation
 from nbdiag.report import Shape
 
@@ -44,7 +44,10 @@ def explain(failure: Failure) -> Violation | None:
     violation = _first_cause(_BEFORE_THE_RULES, failure)
     if violation is None and failure.violation is None:
         violation = _first_cause(_WHERE_THE_RULES_FAIL, failure)
-    return batches.with_batch_remedies(failure, violation or failure.violation) or violation
+    known = violation or failure.violation
+    if known and (remedies := batches.remedies(failure, known)):
+        return amended(known, remedies=[*remedies, *known.remedies])
+    return violation
 
 
 def _first_cause(explainers: dict[str, Explainer], failure: Failure) -> Violation | None:

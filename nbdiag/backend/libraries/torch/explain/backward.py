@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nbdiag.backend.failure import Failure, Step
-from nbdiag.backend.libraries.torch.explain.messages import sizes_in
+from nbdiag.backend.libraries.torch.explain.messages import amended, sizes_in
 from nbdiag.backend.libraries.torch.gradients import not_in_graph
 from nbdiag.backend.libraries.torch.nn.losses import Loss
 from nbdiag.backend.libraries.torch.nn.module import Module
@@ -213,14 +213,12 @@ def _carried_steps(carried: Step, forward: Sequence[Step], freed: Sequence[Step]
 
 
 def unreduced_loss(failure: Failure) -> Violation | None:
-    violation = failure.violation
-    for step in _forward_pass(failure) if violation else ():
+    for step in _forward_pass(failure):
         reduction = step.callee.reduction if isinstance(step.callee, Loss) else step.kwargs.get("reduction")
-        if violation and isinstance(reduction, str) and reduction == "none":
-            violation.steps = [
-                (step, f'{_quoted(step)} at {{place}} has `reduction="none"`, so it gives a loss per item')
-            ]
-    return violation
+        if failure.violation and isinstance(reduction, str) and reduction == "none":
+            sentence = f'{_quoted(step)} at {{place}} has `reduction="none"`, so it gives a loss for each item'
+            return amended(failure.violation, steps=[(step, sentence)])
+    return None
 
 
 def custom_backward(failure: Failure) -> Violation | None:

@@ -6,14 +6,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from nbdiag.backend.failure import Failure
+from nbdiag.backend.failure import Failure, Step
 from nbdiag.backend.libraries.torch.data import DataLoader
 from nbdiag.backend.libraries.torch.explain.messages import sizes_in
 from nbdiag.backend.libraries.torch.nn.recurrent import Recurrent
 from nbdiag.backend.libraries.torch.operands import tensors_in
 from nbdiag.backend.naming import name, source_of
 from nbdiag.backend.values import Spec, show
-from nbdiag.backend.violation import Advice, Keyword, Rewrite, Violation
+from nbdiag.backend.violation import Advice, Keyword, Remedy, Rewrite, Violation
 
 _ZEROS = ("zeros", "zeros_like", "new_zeros")
 _KEEP_VALUES = ("to", "cuda", "detach", "float", "requires_grad_", "Variable", "data")
@@ -54,35 +54,41 @@ def _difference(items: Sequence[Any], path: str) -> str | None:
     return next(filter(None, (_difference([item[key] for item in items], f"{path}[{key!r}]") for key in keys)), None)
 
 
-def with_batch_remedies(failure: Failure, violation: Violation | None) -> Violation | None:
-    """The violation with the remedies that depend on where its operands came from, or None if there are none."""
-    if violation is None:
-        return None
-    if "more than 1 value per channel" in failure.message and (loader := _loader_with_last_batch_of_one(failure)):
+def remedies(failure: Failure, violation: Violation) -> list[Remedy]:
+    """The remedies that depend on where the operands came from."""
+    if "more than 1 value per channel" in failure.message and (making := _loader_with_last_batch_of_one(failure)):
         text = "leave out the last batch, of one example, with `drop_last=True`"
-        violation.remedies[:0] = [Keyword(text, loader, "drop_last", "True"), Advice(text)]
-        return violation
+        return [*(Keyword(text, step, "drop_last", "True") for step in making[1:]), Advice(text)]
+    if "no batch axis" in (violation.requirement or "") and failure.tensors:
+        picks = [step for step in failure.history(failure.tensors[0]) if _picks_one_example(step)]
+        return [Rewrite("keep a batch axis of 1 on the example", step, "{x}.unsqueeze(0)") for step in picks[:1]]
     layer = source_of(failure.callee) if isinstance(failure.callee, Recurrent) else None
-    blames_state = violation.blame and any(violation.blame[0].operand is x for x in tensors_in(failure.args[1:]))
-    if layer and blames_state and all(_is_zeros(failure, state) for state in tensors_in(failure.args[1:])):
-        text = "leave the state out: the layer then starts from zeros that fit the batch"
-        violation.remedies.insert(0, Rewrite(text, None, f"{layer}({{0}})"))
-        return violation
-    return None
+    states = tensors_in(failure.args[1:])
+    if (
+        layer
+        and violation.blame
+        and violation.blame[0].operand in states
+        and all(_is_zeros(failure, x) for x in states)
+    ):
+        return [Rewrite("leave the state out: it then starts as zeros that fit the batch", None, f"{layer}({{0}})")]
+    return []
 
 
-def _loader_with_last_batch_of_one(failure: Failure) -> DataLoader | None:
-    for step in reversed(failure.earlier()):
-        if step.op == "__next__" and isinstance(step.callee, DataLoader) and step.callee.batch_size is not None:
-            size, last_size, _ = step.callee._batch_sizes()
-            return step.callee if size != 1 and last_size in (1, None) else None
-    return None
+def _loader_with_last_batch_of_one(failure: Failure) -> list[Step]:
+    """The step that took a batch from such a loader, and then the one that made the loader."""
+    earlier = failure.earlier()
+    for step in reversed(earlier):
+        if step.op == "__next__" and isinstance(loader := step.callee, DataLoader) and loader.batch_size is not None:
+            size, last_size, _ = loader._batch_sizes()
+            makers = [maker for maker in earlier if maker.result is loader]
+            return [step, *makers[:1]] if size != 1 and last_size in (1, None) else []
+    return []
+
+
+def _picks_one_example(step: Step) -> bool:
+    return step.op == "__getitem__" and isinstance(step.args[1], int) and isinstance(step.args[0], Spec)
 
 
 def _is_zeros(failure: Failure, state: Spec) -> bool:
-    for step in failure.history(state):
-        if step.result is state:
-            if step.op not in _KEEP_VALUES or not step.args:
-                return step.op in _ZEROS
-            state = step.args[0]
-    return False
+    origin = (step.op for step in failure.history(state) if step.op not in _KEEP_VALUES and tensors_in(step.result))
+    return next(origin, None) in _ZEROS

@@ -12,7 +12,7 @@ from nbdiag.backend.libraries.torch.nn import linear, losses
 from nbdiag.backend.libraries.torch.nn.module import Module
 from nbdiag.backend.naming import Spelled, source_of
 from nbdiag.backend.values import Spec, Unknowable
-from nbdiag.backend.violation import Rewrite, Violation
+from nbdiag.backend.violation import Advice, Rewrite, Violation
 
 _FUNCTIONS = {**losses.FUNCTIONS, "embedding": linear.embedding}
 """Those whose frames never rebind the tensors that they are given."""
@@ -85,6 +85,7 @@ def _violation(call: Callable[..., Any], args: Sequence[Any], written: Sequence[
         violation.remedies = [
             remedy._replace(target=as_written(remedy.target)) if isinstance(remedy, Rewrite) else remedy
             for remedy in violation.remedies
+            if written or isinstance(remedy, Advice)
         ]
         return violation
     except (Unknowable, TypeError, ValueError, LookupError, AttributeError, ArithmeticError):

@@ -1,10 +1,12 @@
-"""How torch writes shapes and dtypes in its messages."""
+"""How torch writes shapes and dtypes in its messages, and what else the explanations share."""
 
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from nbdiag.backend.libraries.torch.tensors.creation import LEGACY_TYPES
+from nbdiag.backend.violation import Violation
 
 DTYPE_OF_NAME = {
     **{legacy.removesuffix("Tensor"): dtype for legacy, dtype in LEGACY_TYPES.items()},
@@ -26,3 +28,10 @@ TYPE_NAME = rf"(?:c10::)?({'|'.join(DTYPE_OF_NAME)})\b"
 
 def sizes_in(text: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", text)))
+
+
+def amended(violation: Violation, **changes: Any) -> Violation:
+    """A copy, since the rules' own violation stands for what the rules found."""
+    copy = Violation(violation.kind, violation.headline)
+    vars(copy).update(vars(violation), **changes)
+    return copy

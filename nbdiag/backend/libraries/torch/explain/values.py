@@ -54,8 +54,9 @@ def _in_list(failure: Failure, container: object, x: Spec, cause: Violation) -> 
         topic=cause.topic,
         remedies=[Advice(text)],
     )
+    makers = failure.history(container)
     appends = [step for step in failure.earlier() if step.op == "append" and tensors_in(step.args[-1:])]
-    for step in [step for step in appends if step.args[0] is container][-1:]:
+    for step in [step for step in appends if any(maker.result is step.args[0] for maker in makers)][-1:]:
         violation.steps = [(step, "they were added at {place}")]
         if simple := re.fullmatch(r"(.*\.append)\(([\w.]+)\)", step.source):
             violation.remedies.insert(0, Rewrite(text, step, f"{simple[1]}({simple[2]}{keep})"))

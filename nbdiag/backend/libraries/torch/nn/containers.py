@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from nbdiag.backend.libraries.torch.nn.module import Module
 from nbdiag.backend.model import through_layers
-from nbdiag.backend.rules.arguments import listed
-from nbdiag.backend.values import Spec, Unknowable, Unknown
-from nbdiag.backend.violation import Advice, Rewrite, Violation
+from nbdiag.backend.rules.arguments import is_sequence
+from nbdiag.backend.values import Spec, Unknown
+from nbdiag.backend.violation import Advice, Blame, Remedy, Violation
 
 
 class Container(Module):
@@ -44,13 +44,11 @@ class ModuleList(Container):
         return self
 
     def extend(self, modules: Any) -> Self:
-        try:
-            added = modules.__iter__() if isinstance(modules, ModuleList) else listed(modules)
-        except Unknowable:
+        added = modules.__iter__() if isinstance(modules, ModuleList) else modules
+        if not is_sequence(added):
             self._forget_children()
-        else:
-            for module in added:
-                self.append(module)
+        for module in added if is_sequence(added) else ():
+            self.append(module)
         return self
 
     __iadd__ = extend
@@ -79,11 +77,17 @@ class Sequential(ModuleList):
         try:
             return through_layers(self, layers, input)
         except Violation as violation:
-            if violation.topic == "batch" and violation.kind == "shape" and isinstance(input, Spec):
-                violation.remedies.insert(0, Rewrite("add the batch axis", input, "{x}.unsqueeze(0)"))
-            elif "not flattened" in (violation.requirement or ""):
+            if isinstance(input, Spec) and all(blame.operand is not input for blame in violation.blame):
+                violation.blame.append(Blame(input))
+            violation.remedies = [remedy for remedy in violation.remedies if not _replaces_the_call(remedy)]
+            if "not flattened" in (violation.requirement or ""):
                 violation.remedies.insert(0, Advice("put `nn.Flatten()` before that layer"))
             raise
+
+
+def _replaces_the_call(remedy: Remedy) -> bool:
+    """Such an edit is written for a layer that the user calls, and here would replace the whole container."""
+    return not isinstance(remedy, Advice) and remedy.target is None
 
 
 class ModuleDict(Container):

@@ -78,7 +78,7 @@ class Embedding(Layer):
             if violation.kind == "dtype" and isinstance(input, Spec) and input.library == "torch":
                 violation.requirement = f"an Embedding looks up rows by int64 or int32 index, and got {input.dtype}"
                 if input.requires_grad:
-                    violation.blame = [Blame(input)]
+                    violation.blame = [Blame(self), Blame(input)]
                     violation.remedies = [Advice("pass it the indices themselves, not the output of another layer")]
             raise
 

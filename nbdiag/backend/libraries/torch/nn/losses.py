@@ -40,6 +40,7 @@ def _class_axis(scores: Spec, weight: Any) -> int:
             blame=[Blame(weight, 0, classes), Blame(scores, axis, weight.size)],
             sizes=[weight.size, classes],
             topic="loss",
+            remedies=[Advice("count every class in `weight`, also those that the data lacks")],
         )
     return axis
 

@@ -8,6 +8,7 @@ from nbdiag.backend.libraries.torch.nn.module import Layer, new_weight
 from nbdiag.backend.libraries.torch.nn.spatial import Spatial, of_each_rank
 from nbdiag.backend.libraries.torch.operands import require_kind, require_weight_dtype, tensor
 from nbdiag.backend.library import Library, Rule
+from nbdiag.backend.naming import source_of
 from nbdiag.backend.rules.arguments import listed, require_rank
 from nbdiag.backend.rules.neural import channels
 from nbdiag.backend.rules.neural.channels import Layout
@@ -15,6 +16,7 @@ from nbdiag.backend.rules.neural.expectation import Takes, require_divisible
 from nbdiag.backend.rules.neural.norms import require_several_values, require_trailing
 from nbdiag.backend.rules.wording import called
 from nbdiag.backend.values import Spec, dimension
+from nbdiag.backend.violation import Rewrite, Violation
 
 
 def _normalised(x: Spec, weight: Any, layer: Layer) -> Spec:
@@ -25,7 +27,21 @@ def _normalised(x: Spec, weight: Any, layer: Layer) -> Spec:
     return x.like(x.shape)
 
 
-class BatchNorm(Spatial):
+class Norm(Layer):
+    def forward(self, input: Any) -> Any:
+        """What follows a norm expects the layout that went into it, so an edit must move the axes back."""
+        try:
+            return super().forward(input)
+        except Violation as violation:
+            x, axis, wanted = violation.blame[0][:3] if violation.topic == "channels" else (None, None, None)
+            if x is input and wanted in x.dims[1:] and (layer := source_of(self)):
+                swap = f".transpose({axis}, {x.dims.index(wanted, 1)})"
+                text = f"swap the channels to axis {axis} for the norm, and back"
+                violation.remedies.insert(0, Rewrite(text, None, f"{layer}({{0}}{swap}){swap}"))
+            raise
+
+
+class BatchNorm(Norm, Spatial):
     _shown = ("num_features",)
 
     def __init__(
@@ -74,7 +90,7 @@ class InstanceNorm(BatchNorm):
         return _normalised(x, self.weight, self)
 
 
-class GroupNorm(Layer):
+class GroupNorm(Norm):
     _shown = ("num_groups", "num_channels")
 
     def __init__(self, num_groups: Any, num_channels: Any, eps: Any = 1e-5, affine: Any = True, **placement: Any):
@@ -91,7 +107,7 @@ class GroupNorm(Layer):
         return _normalised(x, self.weight, self)
 
 
-class LayerNorm(Layer):
+class LayerNorm(Norm):
     def __init__(
         self, normalized_shape: Any, eps: Any = 1e-5, elementwise_affine: Any = True, bias: Any = True, **placement: Any
     ) -> None:

@@ -65,7 +65,7 @@ def adaptive_pool(
 ) -> Any:
     owner = owner or called("pooling")
     x, layout, sizes = tensor(input, owner), image_layout(rank), per_axis(output_size, rank)
-    if x.ndim > layout.rank and rank == 2 and all(size == 1 for size in sizes):
+    if x.ndim not in (rank + 1, rank + 2) and all(size == 1 for size in sizes):
         raise Unknowable  # an average over the whole image takes any number of leading axes
     require_rank(library, x, Takes(None, owner), layout)
     require_kind(x, ("float", "complex"), owner)

@@ -48,6 +48,7 @@ class Recurrent(Layer):
             f"it takes {wanted}",
             blame=[Blame(hx)],
             topic="recurrent",
+            remedies=[Advice("pass the state as the layer returns it, or leave it out to start from zeros")],
         )
 
     def _final_states(self, x: Spec, hx: Any, layouts: list[Layout], weight: Spec) -> Any:

@@ -6,10 +6,7 @@ import math
 from typing import Any
 
 from nbdiag.backend.libraries.torch.nn.module import Layer
-from nbdiag.backend.libraries.torch.nn.spatial import (
-    Spatial,
-    of_each_rank,
-)
+from nbdiag.backend.libraries.torch.nn.spatial import Spatial, of_each_rank, per_axis
 from nbdiag.backend.libraries.torch.operands import require_kind, tensor
 from nbdiag.backend.library import Library, Rule
 from nbdiag.backend.naming import counted
@@ -18,7 +15,7 @@ from nbdiag.backend.rules.neural.channels import Layout, require_rank
 from nbdiag.backend.rules.neural.expectation import Takes, insert_axis
 from nbdiag.backend.rules.wording import called
 from nbdiag.backend.values import Spec, Unknowable, dimension, show
-from nbdiag.backend.violation import Blame, Violation
+from nbdiag.backend.violation import Advice, Blame, Violation
 
 _RANK_OF_MODE = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}
 
@@ -35,8 +32,8 @@ def interpolate(
 ) -> Spec:
     owner = owner or called("interpolate")
     x, target = tensor(input, owner), scale_factor if size is None else size
-    per_axis = isinstance(target, (list, tuple))
-    rank = len(target) if per_axis else _RANK_OF_MODE.get(str(mode), min(max(x.ndim - 2, 1), 3))
+    is_per_axis = isinstance(target, (list, tuple))
+    rank = len(target) if is_per_axis else _RANK_OF_MODE.get(str(mode), min(max(x.ndim - 2, 1), 3))
     try:
         require_rank(library, x, Takes(None, owner), Layout(rank))
     except Violation as violation:
@@ -69,6 +66,7 @@ def pad(_: Library, input: Any, pad: Any, mode: Any = "constant", value: Any = N
             f"pad takes a pair for each axis, from the last one back, so {2 * x.ndim} numbers at most",
             blame=[Blame(x, wants=len(amounts) // 2)],
             topic="axis",
+            remedies=[Advice("give (before, after) for the last axis first, such as `(left, right, top, bottom)`")],
         )
     sizes = list(x.dims)
     for back, (before, after) in enumerate(zip(amounts[::2], amounts[1::2], strict=True), 1):

@@ -191,6 +191,7 @@ def from_numpy(library: ArrayLibrary, ndarray: Any) -> Spec:
             "dtype",
             f"{ndarray} is already a tensor of {ndarray.dtype}, but from_numpy takes a NumPy array",
             blame=[Blame(ndarray)],
+            topic="dtype",
             remedies=[Rewrite("use it as it is", None, "{0}"), Advice("use it as it is")],
         )
     return replace(from_data(library, ndarray, device="cpu"), requires_grad=False)

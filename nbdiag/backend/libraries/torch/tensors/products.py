@@ -75,6 +75,7 @@ def cdist(_: ArrayLibrary, x1: Any, x2: Any, p: Any = 2.0) -> Spec:
             "cdist takes a point in each row of both, so their last axes must be equal",
             blame=[Blame(b, b.ndim - 1, a.dims[-1]), Blame(a, a.ndim - 1, b.dims[-1])],
             topic="matmul",
+            remedies=[Advice("put the coordinates on the last axis of both")],
         )
     require_same_dtype(a, b)
     return a.like((*(broadcast([a, b], core=(2, 2)) or ()), a.dims[-2], b.dims[-2]))

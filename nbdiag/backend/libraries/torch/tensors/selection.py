@@ -37,7 +37,7 @@ def _require_within(index: Spec, x: Spec, axis: int, exempt: int | None) -> None
     """The index of `gather` or `scatter` has the rank of `x`, and is no larger on any axis but `exempt`."""
     op = called("gather")
     if index.ndim != x.ndim:
-        remedies: list[Remedy] = []
+        remedies: list[Remedy] = [Advice(f"give {index} an axis for each axis of {x}")]
         if index.ndim == x.ndim - 1:
             text = f"unsqueeze {index} at axis {axis}"
             remedies = [Rewrite(text, index, f"{{x}}.unsqueeze({axis})"), Advice(text)]
@@ -58,6 +58,9 @@ def _require_within(index: Spec, x: Spec, axis: int, exempt: int | None) -> None
                 blame=[Blame(index, other, room), Blame(x, other, size)],
                 sizes=[size, room],
                 topic="index",
+                remedies=[
+                    Advice(f"check that {index} was made for {x}, and that axis {axis} is the one to pick along")
+                ],
             )
 
 
@@ -107,6 +110,10 @@ def where(library: ArrayLibrary, condition: Any, *choices: Any) -> Any:
     if choices:
         require_kind(tensor(condition), ("bool", "uint8"), topic="mask")
     return gathering.where(library, condition, *choices)
+
+
+def where_method(library: ArrayLibrary, x: Spec, condition: Any, other: Any) -> Any:
+    return where(library, condition, x, other)
 
 
 def nonzero(library: ArrayLibrary, input: Any, *, as_tuple: Any = False) -> Any:
@@ -159,5 +166,5 @@ SHARED: dict[str, Rule] = {
 FUNCTIONS: dict[str, Rule] = {"where": where}
 METHODS: dict[str, Rule] = {
     "repeat": repeat,
-    "where": lambda library, x, condition, other: where(library, condition, x, other),
+    "where": where_method,
 }

@@ -42,7 +42,16 @@ def _permuting(rule: Rule) -> Rule:
 
 
 def reshape(library: ArrayLibrary, x: Spec, *sizes: Any, shape: Any = None) -> Spec:
-    return reshaping.reshape(library, x, unpacked(sizes) if shape is None else shape)
+    written = unpacked(sizes) if shape is None else shape
+    try:
+        return reshaping.reshape(library, x, written)
+    except Violation as violation:
+        target = shape_argument(written) if violation.topic == "reshape" else ()
+        if len(target) == 2 and x.ndim > 2 and target[0] in (-1, x.dims[0]) and target[1] != -1:
+            each = product(x.dims[1:])
+            violation.requirement = f"each example of {show(x.shape)} holds {each} values, not {target[1]}"
+            violation.remedies[-1] = Advice(f"use `.flatten(1)`, and build the next layer for {each} features")
+        raise
 
 
 def view(library: ArrayLibrary, x: Spec, *sizes: Any, size: Any = None) -> Spec:
@@ -176,6 +185,7 @@ def split(library: ArrayLibrary, input: Any, split_size: Any, axis: Any = 0) -> 
             blame=[Blame(x, axis, total(sizes))],
             sizes=[x.dims[axis]],
             topic="reshape",
+            remedies=[Advice("pass the size of each piece, not the positions of the cuts")],
         )
     return tuple(_piece(x, axis, size) for size in sizes)
 
@@ -192,7 +202,9 @@ def unbind(library: ArrayLibrary, input: Any, axis: Any = 0) -> tuple[Spec, ...]
     require_rank(x, 1)
     axis = axis_index(library, x, axis)
     piece, count = x.like(without(x.dims, [axis])), x.dims[axis]
-    return Series(piece, piece, piece, count) if count is None or count > _MOST_PIECES else (piece,) * count
+    if count is None:
+        raise Unknowable
+    return Series(piece, piece, piece, count) if count > _MOST_PIECES else (piece,) * count
 
 
 def narrow(library: ArrayLibrary, input: Any, axis: Any, start: Any, length: Any) -> Spec:
