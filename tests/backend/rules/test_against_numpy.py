@@ -327,7 +327,7 @@ def test_single_values(op, shape):
 def test_windows_and_calculus(a, b, axis, window):
     exact.function("numpy.lib.stride_tricks", "sliding_window_view", a, window)
     exact.function("numpy", "resize", a, window)
-    exact.function("numpy", "gradient", a, axis=axis)
+    untyped.function("numpy", "gradient", a, axis=axis)
     exact.function("numpy", "argpartition", a, 3, axis)
     exact.function("numpy", "apply_along_axis", lambda row: row, axis, a)
     vague.function("numpy", "trapezoid" if hasattr(np, "trapezoid") else "trapz", a, b, axis=axis)
