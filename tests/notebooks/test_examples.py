@@ -15,7 +15,7 @@ PROMISED = {
         r"pixels +\(2, 3\) +uint8",
         r"`features`.*float64",
     ],
-    "pytorch": ["help: .*permute", r"head`.*(2048.*1800|1800.*2048)", r"`labels`.*10", r"loss: \d"],
+    "pytorch": ["help: .*permute", r"1800.*head`.*2048", r"`labels`.*10", r"loss: \d"],
     "quickstart": [r"<Cell 2>:7", r"input +\(3,\)", r"self\.w +\(6, 6\)", r"<Cell 4>:2.*keepdims=True"],
     "shapecheck": [r"\(batch=32, 1\)", r"warning: ", r"error: .*`y`", r"operations checked"],
 }
