@@ -115,8 +115,6 @@ class SetGradEnabled(Mode):
 class Autocast(Mode):
     """Which ops it casts depends on the device, so inside it floating dtypes are simply not known."""
 
-    _covers_subclasses = True
-
     def __init__(self, *_: Any, **__: Any) -> None:
         pass
 

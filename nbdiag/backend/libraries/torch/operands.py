@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from nbdiag.backend.libraries.torch import modes
-from nbdiag.backend.naming import name
+from nbdiag.backend.naming import name, source_of
 from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.rules.wording import blame, called
 from nbdiag.backend.values import Spec, Unknowable
 from nbdiag.backend.violation import Advice, Blame, Remedy, Rewrite, Violation
+
+_DTYPES_OF_KIND = {"float": "float16, bfloat16, float32 or float64", "int": "any integer dtype"}
 
 
 def leaves(values: Iterable[Any]) -> Iterator[Any]:
@@ -54,6 +57,8 @@ def not_a_tensor(value: Any, taker: object) -> Violation:
     elif isinstance(value, tuple):
         found = "a tuple"
         remedies = [Advice("unpack it first: recurrent and attention layers, and `max` over an axis, return a pair")]
+        if type(value) is tuple and len(value) == 2 and isinstance(value[0], Spec):
+            remedies.insert(0, Rewrite("pass the first of the pair, which is the layer's output", value, "{x}[0]"))
     else:
         found = "a list"
         remedies = [Advice("pass one of its items, or join them with `torch.stack`")]
@@ -72,7 +77,7 @@ def require_kind(x: Spec, kinds: Sequence[str], taker: object = None, topic: str
     if x.dtype is None or x.dtype in kinds or kind_of(x.dtype) in kinds:
         return
     words = {"float": "floating-point values", "int": "integers"}
-    accepted = " or ".join(words.get(kind, kind) for kind in kinds if kind != "complex")
+    accepted = " or ".join(_DTYPES_OF_KIND.get(kind, kind) for kind in kinds if kind != "complex")
     wants = {"float": modes.current().dtype, "int": "int64"}.get(kinds[0], kinds[0])
     taker = _subject(taker)
     raise Violation(
@@ -143,27 +148,38 @@ def require_same_device(operands: Sequence[Spec]) -> None:
     for other in others:
         if devices_clash(first.device, other.device):
             stray, settled = (first, other) if first.device == "cpu" else (other, first)
+            advice = [Advice(f"make {stray} on {settled.device}, or move it there with `.to(...)`")]
+            if re.fullmatch(r"self\.\w+(\[.*\])?", source_of(stray) or ""):
+                advice = [
+                    Advice("keep it with `register_buffer`: a plain attribute does not move with the model", True)
+                ]
             raise Violation(
                 "device",
                 f"{first} is on {first.device}, but {other} is on {other.device}",
                 "all the tensors of an op must be on one device",
                 blame=[blame(stray, wants=settled.device), blame(settled, wants=stray.device)],
                 topic="device",
-                remedies=[Advice(f"make {stray} on {settled.device}, or move it there with `.to(...)`")],
+                remedies=advice,
             )
 
 
 def require_layer_device(layer: object, weight: Spec, inputs: Sequence[Spec]) -> None:
-    for x in placed(inputs):
-        if devices_clash(x.device, weight.device):
-            advice = f"move {x} with `.to(...)`, and keep the result: only modules move in place"
-            if weight.device == "cpu":
-                advice = "move the model with `.to(device)`; that misses layers kept in a plain list or made later"
-            raise Violation(
-                "device",
-                f"{x} is on {x.device}, but the weights of {layer} are on {weight.device}",
-                "a layer and its input must be on one device",
-                blame=[Blame(layer, wants=x.device)] if weight.device == "cpu" else [blame(x, wants=weight.device)],
-                topic="device",
-                remedies=[Advice(advice)],
-            )
+    x = next((x for x in placed(inputs) if devices_clash(x.device, weight.device)), None)
+    if x is None:
+        return
+    violation = Violation(
+        "device",
+        f"{x} is on {x.device}, but the weights of {layer} are on {weight.device}",
+        "a layer and its input must be on one device",
+        blame=[blame(x, wants=weight.device)],
+        topic="device",
+        remedies=[Advice(f"move {x} with `.to(...)`, and keep the result: only modules move in place")],
+    )
+    if weight.device == "cpu":
+        violation.blame = [Blame(layer, wants=x.device), blame(x)]
+        violation.remedies = [
+            Advice("move the model with `.to(...)`; that misses layers in a plain list or made later")
+        ]
+    elif (source := source_of(layer)) and isinstance(getattr(layer, "weight", None), Spec):
+        violation.remedies.insert(0, Rewrite("move it to the layer", x, f"{{x}}.to({source}.weight.device)"))
+    raise violation

@@ -164,6 +164,9 @@ OF_UNKNOWN_LAYOUT = words(
 )
 """The ops that may give a result that is not contiguous, even from operands that are."""
 
+_OPTIMIZERS = words("Adadelta Adagrad Adam AdamW Adamax NAdam RAdam RMSprop SGD")
+_SCHEDULERS = words("CosineAnnealingLR ExponentialLR LambdaLR LinearLR MultiStepLR OneCycleLR ReduceLROnPlateau StepLR")
+
 MODELS: dict[str, dict[str, type[Model]]] = {
     "torch": {
         "autocast": modes.Autocast,
@@ -174,12 +177,13 @@ MODELS: dict[str, dict[str, type[Model]]] = {
         "set_grad_enabled": modes.SetGradEnabled,
     },
     "torch.amp": {"GradScaler": training.GradScaler},
+    "torch.cuda.amp": {"autocast": modes.Autocast, "GradScaler": training.GradScaler},
     "torch.distributions": {**distributions.MODELS},
     "torch.nn": {
         "Module": module.Module,
         **{name: model for family in (*_NN_FAMILIES, containers, recurrent) for name, model in family.MODELS.items()},
     },
-    "torch.optim": {"Optimizer": training.Optimizer},
-    "torch.optim.lr_scheduler": {"LRScheduler": training.Optimizer},
+    "torch.optim": dict.fromkeys(_OPTIMIZERS, training.Optimizer),
+    "torch.optim.lr_scheduler": dict.fromkeys(_SCHEDULERS, training.Optimizer),
     "torch.utils.data": {**data.MODELS},
 }

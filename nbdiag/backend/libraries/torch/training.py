@@ -19,8 +19,6 @@ def harmless(*_: Any, **__: Any) -> Unknown:
 class Optimizer(Model):
     """Also stands for a scheduler."""
 
-    _covers_subclasses = True
-
     def __init__(self, *_: Any, **__: Any) -> None:
         pass
 

@@ -41,7 +41,7 @@ def require_features(library: Library, x: Spec, takes: Takes, result: Spec | Non
             "layer",
             [Advice(f"build {takes.owner} for {found} features, or pass it {takes.size}")],
         )
-    if not misplaced or (x.ndim == 2 and topic == "layer"):
+    if not misplaced or (x.ndim == 2 and takes.size != 1):
         blame.insert(len(blame) if misplaced else 0, takes.blame(found))
     raise Violation(
         "shape",
@@ -62,9 +62,6 @@ def _misplaced_features(library: Library, x: Spec, takes: Takes) -> tuple[str, s
         return f"; each example holds {takes.size} values, but they are not flattened", "layer", remedies
     if takes.size == 1 and x.ndim <= 2:
         return "; a single feature still needs its own axis", "layer", insert_axis(library, x, x.ndim, "feature")
-    if x.ndim > 1 and x.size == takes.size and x.dims[-1] != 1:
-        advice = Advice("give a single example a batch axis of 1 before it is flattened")
-        return f"; all of it holds {takes.size} values, like one example with no batch axis", "batch", [advice]
     for axis in range(0 if x.ndim == 2 else 1, x.ndim - 1):
         if x.dims[axis] == takes.size:
             remedies = move_axis(library, x, axis, x.ndim - 1, "features")

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from nbdiag.backend.failure import Failure
-from nbdiag.backend.libraries.torch.explain import backward, batches, frames, resources, state_dicts, values
-from nbdiag.backend.libraries.torch.explain.messages import amended, sizes_in
+from nbdiag.backend.libraries.torch.explain import backward, batches, frames, in_place, resources, state_dicts, values
+from nbdiag.backend.libraries.torch.explain.messages import sizes_in
 from nbdiag.backend.violation import Violation
 from nbdiag.report import Shape
 
@@ -16,13 +16,13 @@ Explainer = Callable[[Failure], Violation | None]
 _BEFORE_THE_RULES: dict[str, Explainer] = {
     "device-side assert triggered": resources.device_side_assert,
     "out of memory|can't allocate memory|not enough memory": resources.out_of_memory,
-    "modified by an inplace operation": backward.changed_in_place,
+    "modified by an inplace operation": in_place.changed_in_place,
     "does not have a grad_fn": backward.graph_cut,
     "backward through the graph a second time": backward.second_pass,
     "only for scalar outputs": backward.unreduced_loss,
     "returned an invalid gradient|incorrect number of gradients": backward.custom_backward,
     "not have been used in the graph": backward.unused_input,
-    "leaf Variable that requires grad is being used in an in-place": backward.leaf_changed,
+    "leaf Variable that requires grad is being used in an in-place": in_place.leaf_changed,
     "in loading state_dict": state_dicts.mismatch,
     "each tensor to be equal size|should be of equal size|resize storage that is not": batches.collation,
 }
@@ -45,9 +45,7 @@ def explain(failure: Failure) -> Violation | None:
     if violation is None and failure.violation is None:
         violation = _first_cause(_WHERE_THE_RULES_FAIL, failure)
     known = violation or failure.violation
-    if known and (remedies := batches.remedies(failure, known)):
-        return amended(known, remedies=[*remedies, *known.remedies])
-    return violation
+    return (known and batches.with_history(failure, known)) or violation
 
 
 def _first_cause(explainers: dict[str, Explainer], failure: Failure) -> Violation | None:

@@ -8,148 +8,56 @@ from typing import Any
 
 from nbdiag.backend.failure import Failure, Step
 from nbdiag.backend.libraries.torch.explain.messages import amended, sizes_in
+from nbdiag.backend.libraries.torch.explain.steps import (
+    behind,
+    forward_pass,
+    has_weights,
+    output_name,
+    quoted,
+)
 from nbdiag.backend.libraries.torch.gradients import not_in_graph
 from nbdiag.backend.libraries.torch.nn.losses import Loss
 from nbdiag.backend.libraries.torch.nn.module import Module
-from nbdiag.backend.libraries.torch.operands import tensors_in
-from nbdiag.backend.libraries.torch.tables import IN_PLACE
-from nbdiag.backend.libraries.torch.training import Optimizer
-from nbdiag.backend.naming import counted, name
+from nbdiag.backend.libraries.torch.operands import leaves, tensors_in
+from nbdiag.backend.naming import counted
 from nbdiag.backend.rules.dtypes import kind_of
-from nbdiag.backend.values import Spec, show
-from nbdiag.backend.violation import Advice, Blame, Keyword, Remedy, Rewrite, Violation
-
-
-def _quoted(step: Step) -> str:
-    """The step's source, for a sentence that is formatted later."""
-    return f"`{_escaped(step.source)}`"
-
-
-def _escaped(text: str) -> str:
-    return text.replace("{", "{{").replace("}", "}}")
-
-
-def _forward_pass(failure: Failure) -> Sequence[Step]:
-    return failure.history(failure.args[0]) if failure.args else ()
-
-
-def _output(failure: Failure) -> str:
-    return name(failure.args[0], "the loss") if failure.args else "the loss"
-
-
-def _producer(steps: Sequence[Step], value: Any) -> Step | None:
-    return next((step for step in steps if any(x is value for x in tensors_in(step.result))), None)
-
-
-def _op_name(step: Step) -> str:
-    """In the form of a grad_fn's name, in lower case."""
-    op = type(step.callee).__name__ if isinstance(step.callee, Module) else step.op
-    return re.sub(r"^__i|_", "", op).lower()
-
-
-def changed_in_place(failure: Failure) -> Violation:
-    found = re.search(r"\[[\w.]+ (\[.*?\])\](?:, which is output \d+ of (\w+?)(?:Backward\d*)?,)?", failure.message)
-    shape, maker = (sizes_in(found[1]), found[2]) if found else (None, None)
-    violation = Violation(
-        "gradient",
-        f"a tensor of {show(shape)} that {_output(failure)} needs for its gradient was changed in place",
-        "an op saved it for the backward pass, and an in-place op then overwrote it",
-        topic="backward",
-        remedies=[
-            Advice("replace in-place ops (`+=`, `x[i] = …`, `add_`, `inplace=True`) with ones that make a new tensor")
-        ],
-    )
-    earlier = failure.earlier()[::-1]
-    writes = [step for step in earlier if _writes_in_place(step) and step.args[0].shape == shape]
-    if culprit := _likeliest_write(writes, earlier, (maker or "").lower()):
-        _blame_write(violation, culprit, _producer(earlier, culprit.args[0]))
-    elif update := _update_since_forward(failure, shape):
-        violation.headline = f"`{update.source}` changed weights in place that {_output(failure)} still needs"
-        violation.requirement = f"its forward pass saved a tensor of {show(shape)} before that in-place update"
-        violation.steps = [(update, f"{_quoted(update)} at {{place}} ran between that forward pass and this backward")]
-        violation.remedies = [
-            Advice("call `backward` before the update, run the forward pass again, or `.detach()` what is reused")
-        ]
-    return violation
-
-
-def _writes_in_place(step: Step) -> bool:
-    asked = step.kwargs.get("inplace") is True or (isinstance(step.callee, Module) and step.callee.inplace is True)
-    return (asked or step.op in IN_PLACE) and bool(step.args) and isinstance(step.args[0], Spec)
-
-
-def _likeliest_write(writes: Sequence[Step], earlier: Sequence[Step], maker: str) -> Step | None:
-    """The message names the op that made the tensor, or the last one that changed it."""
-    for step in writes:
-        if (producer := _producer(earlier, step.args[0])) and _op_name(producer) == maker:
-            return step
-    named = [step for step in writes if maker in (_op_name(step), "copyslices" * (step.op == "__setitem__"))]
-    attached = [step for step in writes if step.args[0].requires_grad is not False]
-    for candidates in (named, attached, writes):
-        if len({step.source for step in candidates}) == 1:
-            return candidates[0]
-    return None
-
-
-def _blame_write(violation: Violation, write: Step, producer: Step | None) -> None:
-    changed = f"the result of `{producer.source}`" if producer and producer.source != write.source else "a tensor"
-    violation.headline = f"`{write.source}` overwrote {changed}, which the backward pass needs"
-    violation.requirement = f"that {show(write.args[0].shape)} tensor was saved for a gradient before the in-place op"
-    violation.steps = [(write, f"{_quoted(write)} changed it in place at {{place}}")]
-    if producer and producer.source != write.source:
-        violation.steps.append((producer, f"{_quoted(producer)} made it at {{place}}"))
-    violation.remedies[:0] = _out_of_place(write)
-
-
-def _out_of_place(write: Step) -> list[Remedy]:
-    text = "make a new tensor instead"
-    if write.op not in IN_PLACE:
-        return [Keyword(text, write.callee if isinstance(write.callee, Module) else write, "inplace", "False")]
-    if augmented := re.fullmatch(r"([\w.]+) *([-+*/])= *(.+)", write.source):
-        target, symbol, value = augmented.groups()
-        is_atom = symbol == "+" or re.fullmatch(r"[\w.]+", value)
-        return [Rewrite(text, write, _escaped(f"{target} = {target} {symbol} {value if is_atom else f'({value})'}"))]
-    if write.op == "__setitem__":
-        return [Advice("collect the pieces in a list and `torch.stack` them, or assign into a `.clone()`")]
-    return []
-
-
-def _update_since_forward(failure: Failure, shape: tuple[int, ...] | None) -> Step | None:
-    """An optimizer's step that came after a layer with weights of this size had run for this loss."""
-    forward, earlier = _forward_pass(failure), failure.earlier()
-    start = next((at for at, step in enumerate(earlier) if step in forward and _could_save_weights(step)), len(earlier))
-    updates = [step for step in earlier[start:] if step.op == "step" and isinstance(step.callee, Optimizer)]
-    return updates[-1] if updates and shape else None
-
-
-def _could_save_weights(step: Step) -> bool:
-    return isinstance(step.callee, Module) and any(x.requires_grad is not False for x in tensors_in(step.result))
+from nbdiag.backend.values import Unknown, show
+from nbdiag.backend.violation import Advice, Blame, Violation
 
 
 def graph_cut(failure: Failure) -> Violation | None:
     if not failure.tensors:
         return None
-    violation, steps = not_in_graph(failure.tensors[0]), _forward_pass(failure)
+    violation, steps = not_in_graph(failure.tensors[0]), forward_pass(failure)
     if cut := next(filter(_leaves_graph, steps), None):
         reason, advice = _why_cut(cut)
         violation.requirement = f"`{cut.source}` cut it off from the weights: {reason}"
-        violation.steps = [(cut, f"{_quoted(cut)} left the graph at {{place}}")]
+        violation.steps = [(cut, f"{quoted(cut)} left the graph at {{place}}")]
         violation.remedies = [Advice(advice)]
+    elif frozen := next(filter(_is_frozen, map(failure.variables.get, failure.variables)), None):
+        violation.requirement = f"every parameter of {frozen} has `requires_grad=False`"
+        violation.remedies = [Advice("unfreeze the layers that are to be trained")]
+    elif steps and all(x.requires_grad is False for step in steps for x in tensors_in(step.result)):
+        violation.requirement = "none of the tensors that it was computed from requires grad"
+        violation.remedies = [Advice("make the tensor to differentiate by with `requires_grad=True`")]
     return violation
+
+
+def _is_frozen(model: Any) -> bool:
+    weights = tensors_in([module._weights() for module in model._tree()]) if isinstance(model, Module) else []
+    return bool(weights) and all(weight.requires_grad is False for weight in weights)
 
 
 def _leaves_graph(step: Step) -> bool:
     results = tensors_in(step.result)
     if step.op in ("item", "numpy", "tolist", "__float__", "float") and not results:
         return any(x.requires_grad for x in tensors_in(step.args))
+    if step.op == "tensor" and any(isinstance(value, Unknown) for value in leaves(step.args[:1])):
+        return ".item()" in step.source
     if not results or step.op.endswith("_like") or step.op.startswith("new_"):
         return False
-    had_graph = any(x.requires_grad for x in tensors_in(step.args, step.kwargs)) or _has_weights(step.callee)
+    had_graph = any(x.requires_grad for x in tensors_in(step.args, step.kwargs)) or has_weights(step.callee)
     return had_graph and step.result is not step.callee and any(x.requires_grad is False for x in results)
-
-
-def _has_weights(callee: Any) -> bool:
-    return isinstance(callee, Module) and any(module._weights() for module in callee._tree())
 
 
 def _why_cut(step: Step) -> tuple[str, str]:
@@ -169,19 +77,19 @@ def _why_cut(step: Step) -> tuple[str, str]:
 def second_pass(failure: Failure) -> Violation:
     violation = Violation(
         "gradient",
-        f"{_output(failure)} depends on a graph that an earlier `backward` has already freed",
+        f"{output_name(failure)} depends on a graph that an earlier `backward` has already freed",
         "each backward pass needs a forward pass of its own",
         topic="backward",
         remedies=[Advice("call `.detach()` on what is carried over from the last step, or compute it anew each time")],
     )
-    earlier, forward = failure.earlier(), _forward_pass(failure)
-    passes = [step for step in earlier if step.op in ("backward", "grad") and step.args]
+    earlier, forward = failure.earlier(), forward_pass(failure)
+    passes = list(filter(_frees_the_graph, earlier))
     for first in reversed(passes):
-        freed = failure.history(first.args[0])
+        freed = behind(earlier, first)
         shared = [step for step in forward if step in freed and _is_recorded(step)]
-        if shared and failure.args and first.args[0] is failure.args[0]:
-            violation.headline = f"{_output(failure)} has already been through `{first.op}`, which freed its graph"
-            violation.steps = [(first, f"{_quoted(first)} ran at {{place}}")]
+        if shared and all(step in freed for step in forward if _is_recorded(step)):
+            violation.headline = f"{output_name(failure)} has already been through `{first.op}`, which freed its graph"
+            violation.steps = [(first, f"{quoted(first)} ran at {{place}}")]
             violation.remedies = [Advice("compute the loss again, or add the losses up and call `backward` once")]
             break
         if shared:
@@ -191,21 +99,26 @@ def second_pass(failure: Failure) -> Violation:
     return violation
 
 
+def _frees_the_graph(step: Step) -> bool:
+    keeps = any(step.kwargs.get(option) is True for option in ("retain_graph", "create_graph"))
+    return step.op in ("backward", "grad") and not keeps
+
+
 def _is_recorded(step: Step) -> bool:
     """Whether the step adds to the graph, rather than making a leaf."""
-    takes_graph = _has_weights(step.callee) or any(x.requires_grad is not False for x in tensors_in(step.args))
+    takes_graph = has_weights(step.callee) or any(x.requires_grad is not False for x in tensors_in(step.args))
     is_leaf = step.op in ("requires_grad_", "Parameter", "Variable")
     return takes_graph and not is_leaf and any(x.requires_grad is not False for x in tensors_in(step.result))
 
 
 def _carried_steps(carried: Step, forward: Sequence[Step], freed: Sequence[Step]) -> list[tuple[Any, str]]:
-    made = (carried, f"{_quoted(carried)} at {{place}} ran before that `backward`")
+    made = (carried, f"{quoted(carried)} at {{place}} ran before that `backward`")
     outputs = tensors_in(carried.result)
     users = [step for step in forward if step not in freed and any(x in outputs for x in tensors_in(step.args))]
     return [
         made,
         *(
-            (user, f"{_quoted(user)} at {{place}} uses its result again")
+            (user, f"{quoted(user)} at {{place}} uses its result again")
             for user in users[-1:]
             if user.source != carried.source
         ),
@@ -213,10 +126,10 @@ def _carried_steps(carried: Step, forward: Sequence[Step], freed: Sequence[Step]
 
 
 def unreduced_loss(failure: Failure) -> Violation | None:
-    for step in _forward_pass(failure):
+    for step in forward_pass(failure):
         reduction = step.callee.reduction if isinstance(step.callee, Loss) else step.kwargs.get("reduction")
         if failure.violation and isinstance(reduction, str) and reduction == "none":
-            sentence = f'{_quoted(step)} at {{place}} has `reduction="none"`, so it gives a loss for each item'
+            sentence = f'{quoted(step)} at {{place}} has `reduction="none"`, so it gives a loss for each item'
             return amended(failure.violation, steps=[(step, sentence)])
     return None
 
@@ -239,7 +152,7 @@ def custom_backward(failure: Failure) -> Violation | None:
     else:
         return None
     calls = [step for step in failure.earlier() if f"{function}.apply" in step.source]
-    steps = [(step, f"{_quoted(step)} ran its forward pass at {{place}}") for step in calls[-1:]]
+    steps = [(step, f"{quoted(step)} ran its forward pass at {{place}}") for step in calls[-1:]]
     requirement = "`backward` must give a gradient for each input of `forward`, in that input's shape"
     return Violation("gradient", headline, requirement, topic="backward", remedies=[Advice(advice)], steps=steps)
 
@@ -253,22 +166,9 @@ def unused_input(failure: Failure) -> Violation | None:
         return None
     return Violation(
         "gradient",
-        f"{_output(failure)} was not computed from {inputs[position]}",
+        f"{output_name(failure)} was not computed from {inputs[position]}",
         "`grad` needs the very tensor that went into the forward pass; a slice or a reshape of it is another one",
         blame=[Blame(inputs[position])],
         topic="backward",
         remedies=[Advice("differentiate with respect to the whole input, and slice the gradient")],
-    )
-
-
-def leaf_changed(failure: Failure) -> Violation | None:
-    if not failure.tensors:
-        return None
-    return Violation(
-        "gradient",
-        f"{failure.tensors[0]} is a leaf that requires grad, so it cannot be changed in place",
-        "while gradients are recorded, an in-place op would overwrite the value that they are taken at",
-        blame=[Blame(failure.tensors[0])],
-        topic="backward",
-        remedies=[Advice("update weights inside `with torch.no_grad():`; a buffer to fill needs no `requires_grad`")],
     )

@@ -8,12 +8,14 @@ from typing import Any
 
 from nbdiag.backend.failure import Failure, Step
 from nbdiag.backend.libraries.torch.data import DataLoader
-from nbdiag.backend.libraries.torch.explain.messages import sizes_in
+from nbdiag.backend.libraries.torch.explain.messages import amended, sizes_in
+from nbdiag.backend.libraries.torch.explain.steps import producer_of, quoted
+from nbdiag.backend.libraries.torch.nn.module import Module
 from nbdiag.backend.libraries.torch.nn.recurrent import Recurrent
 from nbdiag.backend.libraries.torch.operands import tensors_in
 from nbdiag.backend.naming import name, source_of
 from nbdiag.backend.values import Spec, show
-from nbdiag.backend.violation import Advice, Keyword, Remedy, Rewrite, Violation
+from nbdiag.backend.violation import Advice, Blame, Keyword, Rewrite, Violation
 
 _ZEROS = ("zeros", "zeros_like", "new_zeros")
 _KEEP_VALUES = ("to", "cuda", "detach", "float", "requires_grad_", "Variable", "data")
@@ -54,14 +56,13 @@ def _difference(items: Sequence[Any], path: str) -> str | None:
     return next(filter(None, (_difference([item[key] for item in items], f"{path}[{key!r}]") for key in keys)), None)
 
 
-def remedies(failure: Failure, violation: Violation) -> list[Remedy]:
-    """The remedies that depend on where the operands came from."""
+def with_history(failure: Failure, violation: Violation) -> Violation | None:
+    """A better account of a violation, where its operands' history gives one."""
     if "more than 1 value per channel" in failure.message and (making := _loader_with_last_batch_of_one(failure)):
         text = "leave out the last batch, of one example, with `drop_last=True`"
-        return [*(Keyword(text, step, "drop_last", "True") for step in making[1:]), Advice(text)]
-    if "no batch axis" in (violation.requirement or "") and failure.tensors:
-        picks = [step for step in failure.history(failure.tensors[0]) if _picks_one_example(step)]
-        return [Rewrite("keep a batch axis of 1 on the example", step, "{x}.unsqueeze(0)") for step in picks[:1]]
+        return amended(
+            violation, remedies=[*(Keyword(text, step, "drop_last", "True") for step in making[1:]), Advice(text)]
+        )
     layer = source_of(failure.callee) if isinstance(failure.callee, Recurrent) else None
     states = tensors_in(failure.args[1:])
     if (
@@ -70,8 +71,44 @@ def remedies(failure: Failure, violation: Violation) -> list[Remedy]:
         and violation.blame[0].operand in states
         and all(_is_zeros(failure, x) for x in states)
     ):
-        return [Rewrite("leave the state out: it then starts as zeros that fit the batch", None, f"{layer}({{0}})")]
-    return []
+        stateless = Rewrite("leave the state out: it then starts as zeros that fit the batch", None, f"{layer}({{0}})")
+        return amended(violation, remedies=[stateless, *violation.remedies])
+    return (
+        _missing_batch_axis(failure, violation) if violation.topic in ("layer", "batch") and failure.tensors else None
+    )
+
+
+def _missing_batch_axis(failure: Failure, violation: Violation) -> Violation | None:
+    """Convolutions take a single image, so the fault shows only later, in a norm or after flattening."""
+    history = failure.history(failure.tensors[0])
+    calls = [step for step in history if _convolves_one_image(step.callee, step.args)]
+    if not (calls or _convolves_one_image(failure.callee, failure.args)) or not _fits_as_one_example(violation):
+        return None
+    image = calls[-1].args[0] if calls else failure.args[0]
+    maker = producer_of(history, image) if calls else next(iter(history), None)
+    text = "give the single image a batch axis of 1"
+    is_expression = maker is not None and maker.op not in ("__next__", "unpack", "assigned")
+    return amended(
+        violation,
+        requirement=f"the image went in as {show(image.shape)}, with no batch axis, so its channels pass for the batch",
+        blame=[Blame(failure.tensors[0])],
+        topic="batch",
+        steps=[(maker, f"{quoted(maker)} at {{place}} is one image, with no batch axis")]
+        if maker and is_expression
+        else [],
+        remedies=[Rewrite(text, maker if is_expression else image, "{x}.unsqueeze(0)"), Advice(text)],
+    )
+
+
+def _convolves_one_image(callee: Any, args: Sequence[Any]) -> bool:
+    is_image = bool(args) and isinstance(args[0], Spec) and args[0].shape is not None and args[0].ndim == 3
+    return is_image and isinstance(callee, Module) and any(type(layer).__name__ == "Conv2d" for layer in callee._tree())
+
+
+def _fits_as_one_example(violation: Violation) -> bool:
+    """Whether a tensor at fault lacks one axis, or holds exactly the features of one example."""
+    blames = [(blame.operand, blame.wants) for blame in violation.blame if isinstance(blame.operand, Spec)]
+    return any(x.shape and wants == (x.ndim + 1 if violation.kind == "rank" else x.size) for x, wants in blames)
 
 
 def _loader_with_last_batch_of_one(failure: Failure) -> list[Step]:
@@ -83,10 +120,6 @@ def _loader_with_last_batch_of_one(failure: Failure) -> list[Step]:
             makers = [maker for maker in earlier if maker.result is loader]
             return [step, *makers[:1]] if size != 1 and last_size in (1, None) else []
     return []
-
-
-def _picks_one_example(step: Step) -> bool:
-    return step.op == "__getitem__" and isinstance(step.args[1], int) and isinstance(step.args[0], Spec)
 
 
 def _is_zeros(failure: Failure, state: Spec) -> bool:

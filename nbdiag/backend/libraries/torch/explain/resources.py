@@ -13,7 +13,7 @@ from nbdiag.backend.libraries.torch import tables
 from nbdiag.backend.libraries.torch.nn.module import Layer
 from nbdiag.backend.libraries.torch.operands import require_same_device, tensors_in
 from nbdiag.backend.values import Spec, Unknowable, show
-from nbdiag.backend.violation import Advice, Blame, Violation
+from nbdiag.backend.violation import Advice, Blame, Rewrite, Violation
 
 _UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB")
 _ALLOCATOR_ROUNDING = 2 * 1024**2
@@ -64,6 +64,9 @@ def out_of_memory(failure: Failure) -> Violation | None:
         violation.requirement = f"{first} {show(first.shape)} and {second} {show(second.shape)} broadcast to that shape"
         violation.blame = [Blame(x) for x in operands]
         violation.remedies = [Advice("to pair the values up, give both the same shape; for all pairs, work in pieces")]
+        for column, flat in (operands, operands[::-1]):
+            if column.dims == (*flat.dims, 1):
+                violation.remedies.insert(0, Rewrite("pair the values up", column, "{x}.squeeze(-1)"))
     return violation
 
 

@@ -136,7 +136,13 @@ def distance(library: ArrayLibrary, input: Any, target: Any, *, reduction: Any =
     if settings.keys() & {"size_average", "reduce"}:
         raise Unknowable
     x, y = tensor(input), tensor(target)
-    shape = broadcast([x, y], topic="loss")
+    try:
+        shape = broadcast([x, y], topic="loss")
+    except Violation as violation:
+        if x.ndim != y.ndim:  # another axis on the target would pass, and compare each with several predictions
+            violation.blame = [Blame(x)]
+            violation.remedies = [Advice(f"give {x} and {y} the same shape, with one prediction for each target")]
+        raise
     if kind_of(y.dtype) in ("int", "bool") and reduction == "mean":
         require_floating(x)
     return _reduced(x, shape, _common_dtype(x, y) if kind_of(x.dtype) == "float" else None, reduction)

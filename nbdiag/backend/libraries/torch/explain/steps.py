@@ -1,0 +1,46 @@
+"""Questions about the steps that ran before the failure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from nbdiag.backend.failure import Failure, Step
+from nbdiag.backend.libraries.torch.nn.module import Module
+from nbdiag.backend.libraries.torch.operands import tensors_in
+from nbdiag.backend.naming import name
+
+
+def quoted(step: Step) -> str:
+    """The step's source, for a sentence that is formatted later."""
+    return f"`{escaped(step.source)}`"
+
+
+def escaped(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def forward_pass(failure: Failure) -> Sequence[Step]:
+    return failure.history(failure.args[0]) if failure.args else ()
+
+
+def output_name(failure: Failure) -> str:
+    return name(failure.args[0], "the loss") if failure.args else "the loss"
+
+
+def producer_of(steps: Sequence[Step], value: Any) -> Step | None:
+    return next((step for step in steps if any(x is value for x in tensors_in(step.result))), None)
+
+
+def has_weights(callee: Any) -> bool:
+    return isinstance(callee, Module) and any(module._weights() for module in callee._tree())
+
+
+def behind(earlier: Sequence[Step], last: Step) -> list[Step]:
+    """The steps whose tensors led to the arguments of an earlier step, latest first."""
+    needed, steps = set(tensors_in(last.args)), []
+    for step in reversed(earlier):
+        if not needed.isdisjoint(tensors_in(step.result)):
+            needed.update(tensors_in(step.args, step.kwargs))
+            steps.append(step)
+    return steps
