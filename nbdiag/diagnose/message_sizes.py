@@ -1,75 +1,163 @@
-"""For a call that nbdiag knows nothing about: ties the sizes in its message to the user's arguments."""
+"""For a call that nbdiag knows nothing about: ties what its message says to the arrays that the user passed.
+
+A fact is tied only if just one argument has it. Each reading stands alone, and the first that finds a cause is taken.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from nbdiag.backend.failure import Failure
-from nbdiag.backend.naming import counted, source_of
-from nbdiag.backend.values import Spec, show
-from nbdiag.backend.violation import Blame, Violation
+from nbdiag.backend.naming import source_of
+from nbdiag.backend.rules.array_like import arrays_among
+from nbdiag.backend.rules.wording import axes, blame, given
+from nbdiag.backend.values import Spec, Unknown, show
+from nbdiag.backend.violation import Violation
 from nbdiag.diagnose.evidence import SIZE_WORDS
+from nbdiag.infer.standins import tensors_in
 
-_SHAPE = r"[(\[]\s*\d{1,18}\s*(?:,\s*\d{1,18}\s*)*,?\s*[)\]]"
-_RANK = r"(?i)\b(\d)[- ]?(?:d|dim|dimensions?|dimensional)\b|\b(?:ndim|rank)\b\D{1,4}(\d)\b|with dim (\d)\b"
-_POSITION = r"(?i)(?:axis|dim|dimension|index|operand|line|argument|input|output|position|row|column|#)\W{0,2}$"
-_NUMBER = r"(?<![\w.\-])\d{1,18}(?![\w]|\.\d)"
+_MESSAGE_LIMIT = 1000
 _MAX_TIES = 3
 
-Tie = tuple[Blame, str, str]
-"""An operand, a fact about it, and the part of the message that states the fact."""
+_SHAPE = r"[(\[]\s*\d{1,18}\s*(?:,\s*\d{1,18}\s*)*,?\s*[)\]]|\b\d{1,18}(?:x\d{1,18})+\b"
+_RANK = r"(?i)\b(\d|one|two|three)[- ]?(?:d|dims?|dimensions?|dimensional)\b|\b(?:ndim|rank|with dim)\b\W{1,4}(\d)\b"
+_RANK_WORDS = {"one": 1, "two": 2, "three": 3}
+_POSITION = r"(?i)\b(?:axis|dim|index|operand|line|arg|argument|input|output|position|row|column|code|error)\W{1,2}\d+"
+_NUMBER = r"(?<![\w.\-/#:])\d{1,18}(?![\w/]|\.\d)"
+_DEMAND = r"\b(?i:expect\w*|must|should|requir\w+|needs?|only)\b"
+_BOUNDED = r"(?i)at (least|most)|or (more|less|fewer|higher)|(greater|less|more) than|[<>]|\d (or|to) \d[- ]?d"
+_ALIKE = (
+    r"(?i)(?:same|equal(?: in)?|identical|matching) (length|size|shape|dimensions)"
+    r"|(length|size|shape)s?\b.{0,40}(?:must|do(?:es)? not|don't) (?:match|agree|be equal|be the same)"
+)
+_SQUARE = r"(?i)square (matrix|matrices|array)|be square|not square"
+_SUBJECTS = rf"{SIZE_WORDS}|square|rank|ndim|channels|values|items|points"
+_NOT_ABOUT_SIZES = (AttributeError, ImportError, KeyError, NameError, OSError)
+
+
+class _Call(NamedTuple):
+    name: str
+    message: str
+    arrays: Sequence[Spec]
+    integers: Sequence[int]
+    is_complete: bool  # whether no argument is an array of unknown size
+
+
+class _Tie(NamedTuple):
+    """An array with a whole shape, or with the size of one axis, that the message states."""
+
+    array: Spec
+    axis: int | None = None
+
+    @property
+    def stated(self) -> str:
+        return show(self.array.shape) if self.axis is None else str(self.array.dims[self.axis])
+
+    @property
+    def fact(self) -> str:
+        return f"{self.array} has " + (
+            f"shape {self.stated}" if self.axis is None else f"{self.stated} on axis {self.axis}"
+        )
+
+    @property
+    def quote(self) -> str:
+        return f"{self.stated} matches {'' if self.axis is None else f'axis {self.axis} of '}{self.array}"
 
 
 def tie_sizes(failure: Failure) -> Violation | None:
-    message = failure.message[:1000]
-    tensors = [tensor for tensor in failure.tensors if tensor.shape is not None and source_of(tensor)]
-    if failure.op is None or not tensors or not re.search(SIZE_WORDS, message):
+    message = failure.message[:_MESSAGE_LIMIT]
+    if failure.op is None or isinstance(failure.error, _NOT_ABOUT_SIZES) or not re.search(_SUBJECTS, message):
         return None
-    ties = list(_shapes(message, tensors))
-    for blame, _, _ in ties:
-        message = re.sub(
-            _SHAPE, lambda found, tensor=blame.operand: "" if _sizes(found[0]) == tensor.shape else found[0], message
-        )  # type: ignore[misc]
-    tied = [blame.operand for blame, _, _ in ties]
-    ties += _axes(message, [tensor for tensor in tensors if tensor not in tied])
-    ties = (ties or list(_ranks(message, tensors)))[:_MAX_TIES]
+    values = [*failure.args, *failure.kwargs.values()]
+    lists = (value for value in values if isinstance(value, list) and not tensors_in(value))
+    call = _Call(
+        "the op" if failure.op.startswith("__") else f"`{failure.op}`",
+        message,
+        [x for x in (*failure.tensors, *arrays_among(lists)) if x.shape is not None and source_of(given(x))],
+        [value for value in values if isinstance(value, int)],
+        all(x.size is not None for x in failure.tensors) and Unknown not in map(type, values[1:]),
+    )
+    return _stated_sizes(call) or _stated_rank(call) or _unlike(call) or _not_square(call)
+
+
+def _stated_sizes(call: _Call) -> Violation | None:
+    ties = _ties(call)[:_MAX_TIES]
     if not ties:
         return None
-    called = "the op" if failure.op.startswith("__") else f"`{failure.op}`"
-    return Violation(
-        "shape",
-        f"{called} refused its arguments: " + " and ".join(f"{blame.operand} has {fact}" for blame, fact, _ in ties),
-        "in the message, " + ", and ".join(quote for _, _, quote in ties),
-        blame=[blame for blame, _, _ in ties],
-    )
+    quotes = "in the message, " + ", and ".join(tie.quote for tie in ties)
+    demanded = re.search(rf"{_DEMAND}\D{{0,30}}?({_SHAPE}|{_NUMBER})", _without_positions(call.message))
+    if len(ties) == 1 and demanded and _sizes(demanded[1]) != _sizes(ties[0].stated):
+        [tie], wanted = ties, demanded[1]
+        wants = int(wanted) if tie.axis is not None and wanted.isdigit() else None
+        headline = f"{tie.fact}, but {call.name} asks for {wanted}"
+        return Violation("shape", headline, quotes, blame=[blame(tie.array, tie.axis, wants)])
+    headline = f"{call.name} refused its arguments: " + " and ".join(tie.fact for tie in ties)
+    return Violation("shape", headline, quotes, blame=[blame(tie.array, tie.axis) for tie in ties])
+
+
+def _ties(call: _Call) -> list[_Tie]:
+    ties, rest = [], call.message
+    for written in dict.fromkeys(re.findall(_SHAPE, call.message)):
+        owners = [x for x in call.arrays if x.shape == _sizes(written)]
+        ties += [_Tie(owners[0])] if len(owners) == 1 else []
+        if owners or written.startswith("("):
+            rest = rest.replace(written, "")
+    for size in map(int, dict.fromkeys(re.findall(_NUMBER, _without_positions(rest)))):
+        places = [_Tie(x, axis) for x in call.arrays for axis, length in enumerate(x.dims) if length == size]
+        if len(places) == 1 and size > 1 and size not in call.integers and call.is_complete:
+            ties += [] if _Tie(places[0].array) in ties else places
+    return list(dict.fromkeys(ties))
 
 
 def _sizes(text: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", text)))
 
 
-def _shapes(message: str, tensors: Sequence[Spec]) -> Iterator[Tie]:
-    for shape in dict.fromkeys(map(_sizes, re.findall(_SHAPE, message))):
-        owners = [tensor for tensor in tensors if tensor.shape == shape]
-        if len(owners) == 1:
-            yield Blame(owners[0]), f"shape {show(shape)}", f"{show(shape)} matches {owners[0]}"
+def _without_positions(message: str) -> str:
+    """The message without the numbers that count axes or point at something."""
+    return re.sub(_POSITION, "", re.sub(_RANK, "", message))
 
 
-def _axes(message: str, tensors: Sequence[Spec]) -> Iterator[Tie]:
-    message = re.sub(_RANK, "", message)
-    numbers = (found for found in re.finditer(_NUMBER, message) if not re.search(_POSITION, message[: found.start()]))
-    for size in dict.fromkeys(int(found[0]) for found in numbers):
-        owners = [(tensor, axis) for tensor in tensors for axis, length in enumerate(tensor.dims) if length == size]
-        if len(owners) == 1 and size > 1:
-            tensor, axis = owners[0]
-            yield Blame(tensor, axis), f"size {size} on axis {axis}", f"{size} matches axis {axis} of {tensor}"
+def _stated_rank(call: _Call) -> Violation | None:
+    """The ranks that follow a demand are allowed, up to where the message says what came instead."""
+    demand = re.search(rf"{_DEMAND}(.*?)(?:\b(?:got|but|not|found|instead|received)\b|$)", call.message)
+    named = re.findall(_RANK, demand[1]) if demand and not re.search(_BOUNDED, call.message) else []
+    allowed = sorted({_RANK_WORDS.get(rank.lower()) or int(rank) for rank in map("".join, named)})
+    misfits = [x for x in call.arrays if x.ndim not in allowed]
+    if not allowed or len(misfits) != 1 or not call.is_complete:
+        return None
+    [x] = misfits
+    return Violation(
+        "rank",
+        f"{x} has {axes(x.ndim)}, but {call.name} asks for {' or '.join(map(str, allowed))}",
+        f"its shape is {show(x.shape)}"
+        + ", and the other arrays have as many axes as the message names" * (len(call.arrays) > 1),
+        blame=[blame(x)],
+    )
 
 
-def _ranks(message: str, tensors: Sequence[Spec]) -> Iterator[Tie]:
-    """A message that names two ranks wants the first and got the second."""
-    ranks = list(dict.fromkeys(int("".join(groups)) for groups in re.findall(_RANK, message)))
-    owners = [tensor for tensor in tensors if tensor.ndim in ranks]
-    if len(ranks) > 1 and len(owners) == 1 == len(tensors):
-        axes = counted(owners[0].ndim, "axis", "axes")
-        yield Blame(owners[0]), axes, f"{owners[0].ndim} matches the {axes} of {owners[0]}, {show(owners[0].shape)}"
+def _unlike(call: _Call) -> Violation | None:
+    """A demand that two arrays be alike, where only two were passed."""
+    alike = re.search(_ALIKE, call.message)
+    if alike is None or len(call.arrays) != 2 or not call.is_complete or re.search(_NUMBER, call.message):
+        return None
+    first, second = call.arrays
+    if first.shape == second.shape:
+        return None
+    axis = 0 if first.shape and second.shape and first.dims[0] != second.dims[0] else None
+    return Violation(
+        "shape",
+        f"{first} has shape {show(first.shape)}, but {second} has shape {show(second.shape)}",
+        f"{call.name} asks for the same {(alike[1] or alike[2]).lower()}, and these are its only arrays",
+        blame=[blame(second, axis), blame(first, axis)],
+    )
+
+
+def _not_square(call: _Call) -> Violation | None:
+    oblong = [x for x in call.arrays if x.ndim == 2 and x.dims[0] != x.dims[1]]
+    if len(oblong) != 1 or not call.is_complete or not re.search(_SQUARE, call.message):
+        return None
+    headline = f"{oblong[0]} has shape {show(oblong[0].shape)}, but {call.name} asks for a square matrix"
+    return Violation("shape", headline, blame=[blame(oblong[0], 0), blame(oblong[0], 1)], topic="linalg")

@@ -1,10 +1,179 @@
-"""Matplotlib."""
+"""Matplotlib: the lengths that plots pair up, and the shapes that make an image."""
 
-from nbdiag.backend.library import Library
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+from nbdiag.backend.failure import Failure
+from nbdiag.backend.library import Rule
+from nbdiag.backend.model import Model
+from nbdiag.backend.rules import tables
+from nbdiag.backend.rules.arguments import require_rank
+from nbdiag.backend.rules.array_like import array_like, is_sparse, length_of, require_same_length
+from nbdiag.backend.rules.dialect import ArrayLibrary
+from nbdiag.backend.rules.dtypes import described, kind_of, words
+from nbdiag.backend.rules.sizes import differ
+from nbdiag.backend.rules.wording import Running, blame, called, given
+from nbdiag.backend.values import Series, Spec, Unknowable, Unknown, show
+from nbdiag.backend.violation import Advice, Remedy, Rewrite, Violation
+
+_CHANNELS = (1, 3, 4)
 
 
-class Matplotlib(Library):
+def _data(value: Any, options: Mapping[str, Any]) -> Spec:
+    x = array_like(value)
+    if "data" in options or is_sparse(x):
+        raise Unknowable
+    return x
+
+
+def _plot(*args: Any, **options: Any) -> Unknown:
+    """Only the first curve is checked, since what follows it may start with a format."""
+    curve = [_data(value, options) for value in args[:2] if not isinstance(value, str)]
+    if any(x.shape is None for x in curve):
+        raise Unknowable
+    require_same_length(curve, "value", f"{called('plot')} needs one y for each x along axis 0")
+    for x in curve:
+        require_rank(x, 0, 2)
+    return Unknown()
+
+
+def _scatter(x: Any, y: Any, *args: Any, **options: Any) -> Unknown:
+    xs, ys = _data(x, options), _data(y, options)
+    if differ(xs.size, ys.size):
+        raise Violation(
+            "shape",
+            f"{xs} has {xs.size} values, but {ys} has {ys.size}",
+            f"scatter flattens {show(xs.shape)} and {show(ys.shape)}, and needs one y for each x",
+            blame=[
+                blame(each, each.ndim - 1 if each.ndim else None)
+                for each in sorted((ys, xs), key=lambda each: -each.ndim)
+            ],
+            topic="axis",
+            remedies=[Advice("pass one column for x and one for y, taken from the same rows")],
+        )
+    return Unknown()
+
+
+def _bar(x: Any, height: Any, *args: Any, **options: Any) -> Unknown:
+    pair = [_data(x, options), _data(height, options)]
+    if any(each.ndim != 1 or length_of(each) in (1, None) for each in pair):
+        raise Unknowable
+    require_same_length(pair, "value", f"{called('bar')} needs one value for each position")
+    return Unknown()
+
+
+def _imshow(X: Any, *args: Any, **options: Any) -> Unknown:
+    image = _data(X, options)
+    if image.ndim == 2 or (image.ndim == 3 and image.dims[2] in (*_CHANNELS, None)):
+        return Unknown()
+    requirement = f"{called('imshow')} needs (height, width), or (height, width, channels) with 1, 3 or 4 channels"
+    if image.ndim != 3:
+        advice = "pick one image of the batch" if image.ndim > 3 else "reshape it to (height, width)"
+        raise Violation(
+            "rank",
+            f"{image} has shape {show(image.shape)}, but an image has 2 or 3 axes",
+            requirement,
+            blame=[blame(image, wants=3 if image.ndim > 3 else None)],
+            topic="channels",
+            remedies=[Advice(advice)],
+        )
+    remedies: list[Remedy] = [Advice("pick one image or channel, or put the channels last")]
+    if image.dims[0] == 1:
+        remedies.insert(0, Rewrite("take the one image", given(image), "{x}[0]"))
+    raise Violation(
+        "shape",
+        f"{image} has {image.dims[2]} on its last axis, where an image has 1, 3 or 4 channels",
+        f"{requirement}, and got {show(image.shape)}",
+        blame=[blame(image, 2, image.dims[0] if image.dims[0] in _CHANNELS else None)],
+        topic="channels",
+        remedies=remedies,
+    )
+
+
+_PLOTS: dict[str, Callable[..., Unknown]] = {
+    **dict.fromkeys(("plot", "semilogx", "semilogy", "loglog"), _plot),
+    **dict.fromkeys(("bar", "barh"), _bar),
+    "imshow": _imshow,
+    "scatter": _scatter,
+}
+
+_DECORATIONS = words(
+    """axhline axis axvline grid legend set set_aspect set_title set_xlabel set_xlim set_xscale set_xticks set_ylabel
+    set_ylim set_yscale set_yticks text"""
+)
+"""Methods after which an Axes is still the same to the rules."""
+
+
+def _drawing(op: str, check: Callable[..., Unknown]) -> Rule:
+    """A rule that serves as pyplot's function and as the method of an Axes."""
+
+    def rule(owner: object, /, *args: Any, **options: Any) -> Unknown:
+        with Running(op):
+            return check(*args, **options)
+
+    return rule
+
+
+_DRAWINGS = {op: _drawing(op, check) for op, check in _PLOTS.items()}
+_Axes = type("Axes", (Model,), {**_DRAWINGS, **dict.fromkeys(_DECORATIONS, lambda *args, **options: Unknown())})
+
+
+def _subplots(library: ArrayLibrary, nrows: Any = 1, ncols: Any = 1, **options: Any) -> tuple[Any, Any]:
+    if options.keys() & {"squeeze", "subplot_kw"} or not isinstance(nrows, int) or not isinstance(ncols, int):
+        raise Unknowable
+    grid = tuple(size for size in (nrows, ncols) if size != 1)
+    return Unknown(), _grid(grid)
+
+
+def _grid(shape: Any) -> Any:
+    """An array of Axes, which counts as this library's so that its items are known to be Axes."""
+    return Spec(shape, "object", Matplotlib.name) if shape else _Axes()
+
+
+def _rows(library: ArrayLibrary, grid: Spec) -> Series:
+    row = _grid(grid.dims[1:])
+    return Series(row, row, row, grid.dims[0])
+
+
+def _as_numpy(op: str) -> Rule:
+    def rule(library: ArrayLibrary, grid: Spec, *args: Any) -> Any:
+        return _grid((tables.OPERATORS | tables.METHODS)[op](library, grid, *args).dims)
+
+    return rule
+
+
+class Matplotlib(ArrayLibrary):
     name = "matplotlib"
+    functions: ClassVar[Mapping[str, Mapping[str, Rule]]] = {"matplotlib.pyplot": {**_DRAWINGS, "subplots": _subplots}}
+    methods: ClassVar[Mapping[str, Rule]] = {
+        **{op: _as_numpy(op) for op in ("__getitem__", "flatten", "ravel")},
+        "__iter__": _rows,
+    }
+    properties: ClassVar[Mapping[str, Rule]] = {"flat": _as_numpy("ravel")}
+    models: ClassVar[Mapping[str, Mapping[str, type[Model]]]] = {"matplotlib.axes": {"Axes": _Axes}}
+
+    def converts(self, foreign: Spec) -> bool:
+        return foreign.library == "numpy"
+
+    def explain(self, failure: Failure) -> Violation | None:
+        if "cannot be converted to float" not in failure.message or len(failure.tensors) != 1:
+            return None
+        [image] = failure.tensors
+        if is_sparse(image):
+            headline = f"{image} is a {image.detail} of shape {show(image.shape)}, but an image must be dense"
+            remedies = [Rewrite("make it dense", image, "{x}.toarray()"), Advice("call `.toarray()` on it")]
+            return Violation("dtype", headline, blame=[blame(image)], topic="dtype", remedies=remedies)
+        if kind_of(image.dtype) not in ("object", "str", "complex"):
+            return None
+        return Violation(
+            "dtype",
+            f"{image} is {described(image.dtype)}, but an image needs real numbers",
+            blame=[blame(image)],
+            topic="dtype",
+            remedies=[Advice("take `abs` of complex values, and convert others to float")],
+        )
 
 
 LIBRARY = Matplotlib()

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from nbdiag.backend.failure import Failure
 from nbdiag.backend.naming import source_of
-from nbdiag.backend.values import Spec
+from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.values import Contents, Spec
 from nbdiag.backend.violation import Advice, Blame, Violation
 
 _MAX_VARIABLES = 50
+_FLOATS = ("float32", "float64")
 
 
 class Codes(NamedTuple):
@@ -62,30 +64,33 @@ def refused_dtype(
     """`culprits` are the user's tensors that have the dtype `found`. One is blamed only if it is alone."""
     named = [tensor for tensor in culprits if source_of(tensor)]
     verdict = f"takes {listing(accepted, 'or')}" if accepted else f"does not support {found}"
-    target = closest(found, accepted)
+    target = _safe_cast(found, accepted, named[0].contents if len(named) == 1 else None)
     if len(named) == 1:
         headline, subject = f"{named[0]} is {found}, but {op} {verdict}", str(named[0])
     elif 1 < len(named) <= 3:
         headline, subject = f"{listing(map(str, named), 'and')} are {found}, but {op} {verdict}", "the one at fault"
     else:
         headline, subject = f"{op} got {found}, but it {verdict if accepted else 'does not support that dtype'}", "it"
+    if target or not accepted:
+        advice = f"convert {subject} to {target or 'a dtype that the op supports, such as float32'}"
+    else:
+        advice = f"scale {subject} to the range of {accepted[0]}, then convert it: a bare cast could lose its values"
     return Violation(
         "dtype",
         headline,
         legend,
         blame=[Blame(tensor, wants=target if len(named) == 1 else None) for tensor in named[:3]],
         topic="dtype-codes",
-        remedies=[Advice(f"make {subject} {target or 'a dtype that the op supports'}")],
+        remedies=[Advice(advice)],
     )
 
 
-def closest(found: str, accepted: Sequence[str]) -> str | None:
-    """The accepted dtype that changes the values least: one of the same kind, else a float; 32 bits if possible."""
-    kind = found.rstrip("0123456789").removeprefix("u")
-    for stem in (kind, "float"):
-        if alike := [dtype for dtype in accepted if stem in dtype and dtype[-1].isdigit()]:
-            return max(alike, key=lambda dtype: (dtype.endswith("32"), dtype.endswith("64")))
-    return next((dtype for dtype in accepted if dtype[-1].isdigit() or dtype == "bool"), None)
+def _safe_cast(found: str, accepted: Sequence[str], contents: Contents | None) -> str | None:
+    """The accepted dtype to cast to. It is a narrow one only for values that are known to fit."""
+    fits_a_byte = found == "bool" or (contents is not None and contents.low >= 0 and contents.high < 256)
+    integers = [*["uint8"] * fits_a_byte, "int32", "int64"]
+    preferred = [*_FLOATS, *integers] if kind_of(found) == "float" else [*integers, *_FLOATS]
+    return next((dtype for dtype in preferred if dtype in accepted and dtype != found), None)
 
 
 def listing(words: Iterable[str], conjunction: str) -> str:

@@ -1,0 +1,104 @@
+"""Rules for the functions that most image pipelines pass through. They hold for OpenCV 4 and 5."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from nbdiag.backend.libraries.opencv.images import channels_of, wrong_channels, wrong_depth
+from nbdiag.backend.library import Library, Rule
+from nbdiag.backend.rules.dtypes import words
+from nbdiag.backend.rules.wording import called
+from nbdiag.backend.values import Spec, Unknowable, Unknown, dimension
+
+_BYTES = ("uint8",)
+_COLOUR_DEPTHS = ("uint8", "uint16", "float32")
+_FILTER_DEPTHS = ("uint8", "uint16", "int16", "float32", "float64")
+
+DEPTHS_TAKEN = {
+    **dict.fromkeys(("GaussianBlur", "dilate", "erode", "morphologyEx", "resize", "threshold"), _FILTER_DEPTHS),
+    **dict.fromkeys(("Laplacian", "Sobel", "filter2D", "remap", "warpAffine", "warpPerspective"), _FILTER_DEPTHS),
+    "bilateralFilter": ("uint8", "float32"),
+    "calcHist": _COLOUR_DEPTHS,
+    "cvtColor": _COLOUR_DEPTHS,
+    "findContours": _BYTES,
+    "medianBlur": ("uint8", "uint16", "int16", "float32"),
+}
+"""What the documentation promises, for the ops whose messages do not say."""
+
+_CONVERSIONS = (
+    ("BGR2GRAY RGB2GRAY BGRA2GRAY RGBA2GRAY", (3, 4), 1, _COLOUR_DEPTHS),
+    ("BGR2RGB BGRA2BGR BGRA2RGB", (3, 4), 3, _COLOUR_DEPTHS),
+    ("BGR2BGRA BGR2RGBA BGRA2RGBA", (3, 4), 4, _COLOUR_DEPTHS),
+    ("GRAY2BGR", (1,), 3, _COLOUR_DEPTHS),
+    ("GRAY2BGRA", (1,), 4, _COLOUR_DEPTHS),
+    ("BGR2YCrCb RGB2YCrCb BGR2YUV RGB2YUV YCrCb2BGR YCrCb2RGB YUV2BGR YUV2RGB", (3, 4), 3, _COLOUR_DEPTHS),
+    (
+        "BGR2HSV RGB2HSV BGR2HLS RGB2HLS BGR2Lab RGB2Lab HSV2BGR HSV2RGB Lab2BGR Lab2RGB",
+        (3, 4),
+        3,
+        ("uint8", "float32"),
+    ),
+)
+"""Colour codes, the channels that they take and give, and their depths. A code's aliases have its number."""
+
+
+def _image(src: Any, channels: Sequence[int] = (), depths: Sequence[str] = ()) -> Spec:
+    """An argument that is an image. The op must fail for other `channels` or `depths`, where these are given."""
+    if not isinstance(src, Spec) or src.library != "numpy" or src.ndim not in (2, 3) or src.size == 0:
+        raise Unknowable
+    if channels and channels_of(src) not in (*channels, None):
+        raise wrong_channels(src, called("the op"), channels)
+    if depths and src.dtype not in (*depths, None):
+        raise wrong_depth(src, called("the op"), depths)
+    return src
+
+
+def _result(image: Spec, height: int | None, width: int | None, channels: int | None) -> Spec:
+    shape = None if channels is None else (height, width) if channels == 1 else (height, width, channels)
+    return image.like(shape, "same" if image.dtype in _FILTER_DEPTHS else None)
+
+
+def _convert_colour(library: Library, src: Any, code: Any) -> Spec:
+    constants = vars(sys.modules["cv2"])
+    for names, takes, gives, depths in _CONVERSIONS:
+        if code in [constants[f"COLOR_{name}"] for name in words(names)]:
+            image = _image(src, takes, depths)
+            return _result(image, *image.dims[:2], gives)
+    raise Unknowable
+
+
+def _resize(library: Library, src: Any, dsize: Any, *, interpolation: Any = None) -> Spec:
+    image = _image(src)
+    width, height = map(dimension, dsize)
+    if image.dtype not in _FILTER_DEPTHS:
+        raise Unknowable
+    return _result(image, height, width, channels_of(image))
+
+
+def _filter(channels: Sequence[int] = (), depths: Sequence[str] = ()) -> Rule:
+    """The rule for an op that keeps an image's size and depth."""
+
+    def rule(library: Library, src: Any, *settings: Any, **options: Any) -> Spec:
+        image = _image(src, channels, depths)
+        if image.dtype not in (depths or _FILTER_DEPTHS):
+            raise Unknowable
+        return _result(image, *image.dims[:2], channels_of(image))
+
+    return rule
+
+
+def _canny(library: Library, image: Any, threshold1: Any, threshold2: Any, **options: Any) -> Spec:
+    checked = _image(image, depths=_BYTES)
+    return _result(checked, *checked.dims[:2], 1)
+
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(("GaussianBlur", "blur", "dilate", "erode", "flip", "medianBlur"), _filter()),
+    **dict.fromkeys(("adaptiveThreshold", "equalizeHist"), _filter((1,), _BYTES)),
+    "Canny": _canny,
+    "cvtColor": _convert_colour,
+    "resize": _resize,
+    "threshold": lambda *args, **options: (Unknown(), _filter()(*args, **options)),
+}

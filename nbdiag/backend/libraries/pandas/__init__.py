@@ -1,0 +1,5 @@
+"""pandas."""
+
+from nbdiag.backend.libraries.pandas.adapter import Pandas
+
+LIBRARY = Pandas()

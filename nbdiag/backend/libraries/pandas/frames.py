@@ -1,0 +1,92 @@
+"""The specs of a DataFrame and a Series, and how they are read from live ones."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nbdiag.backend.libraries.numpy.subclasses import Subclasses
+from nbdiag.backend.values import Spec, Unknowable
+from nbdiag.report import Shape
+
+NAME = "pandas"
+_MAX_COLUMNS = 2_000
+
+Columns = Mapping[str | int, str | None]
+"""The dtype under each label, for columns whose labels are plain and distinct. None is also a dtype of pandas's own."""
+
+
+@dataclass(slots=True, eq=False)
+class Frame(Spec):
+    columns: Columns | None = None
+
+
+def frame(rows: int | None, columns: Columns) -> Frame:
+    dtypes = set(columns.values())
+    dtype = dtypes.pop() if len(dtypes) == 1 else None
+    return Frame((rows, len(columns)), dtype, NAME, detail="DataFrame", columns=columns)
+
+
+def labelled(shape: Shape, dtype: str | None) -> Spec:
+    """A Series, or a DataFrame whose labels are not known."""
+    return Spec(shape, dtype, NAME, detail="Series" if len(shape) == 1 else "DataFrame")
+
+
+def opaque(shape: Shape | None, detail: str | None = None) -> Spec:
+    """An array-like whose shape is known, but not what ops make of it."""
+    return Spec(shape, None, Subclasses.name, detail=detail)
+
+
+def columns_of(x: Spec) -> Columns:
+    if not isinstance(x, Frame) or x.columns is None:
+        raise Unknowable
+    return x.columns
+
+
+def with_rows(x: Spec, rows: int | None) -> Spec:
+    """The same columns, with this many rows."""
+    if isinstance(x, Frame) and x.columns is not None:
+        return Frame((rows, x.dims[1]), x.dtype, NAME, detail=x.detail, columns=x.columns)
+    return labelled((rows, *x.dims[1:]), x.dtype)
+
+
+def with_dtype(x: Spec, dtype: str | None) -> Spec:
+    """The same rows and labels, with other values."""
+    if isinstance(x, Frame) and x.columns is not None:
+        return Frame(x.shape, dtype, NAME, detail=x.detail, columns=dict.fromkeys(x.columns, dtype))
+    return labelled(x.dims, dtype)
+
+
+def read(value: Any) -> Spec | None:
+    """A subclass may override anything, so only its shape is read, from the storage underneath."""
+    pandas, kind = sys.modules["pandas"], type(value)
+    if kind is pandas.Series:
+        return labelled(value.shape, _name_of(value.dtype))
+    if kind is pandas.DataFrame:
+        return _read_frame(pandas, value)
+    if kind in (pandas.Index, pandas.RangeIndex, pandas.DatetimeIndex):
+        return opaque((len(value),), "Index")
+    if issubclass(kind, pandas.DataFrame | pandas.Series):
+        storage = object.__getattribute__(value, "__dict__").get("_mgr")
+        detail = "Series" if issubclass(kind, pandas.Series) else "DataFrame"
+        return None if storage is None else opaque(storage.shape[::-1], detail)
+    return None
+
+
+def _read_frame(pandas: Any, value: Any) -> Spec:
+    rows, count = value.shape
+    if count > _MAX_COLUMNS:
+        return labelled(value.shape, None)
+    dtypes = [_name_of(dtype) for dtype in value.dtypes]
+    labels = list(value.columns) if type(value.columns) in (pandas.Index, pandas.RangeIndex) else []
+    if all(type(label) in (str, int) for label in labels) and len(set(labels)) == count:
+        return frame(rows, dict(zip(labels, dtypes, strict=True)))
+    return labelled(value.shape, dtypes[0] if len(set(dtypes)) == 1 else None)
+
+
+def _name_of(dtype: object) -> str | None:
+    return dtype.name if isinstance(dtype, np.dtype) else None

@@ -1,0 +1,150 @@
+"""Picking and assigning rows and columns. A label that is not known to exist gives an unknown result."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from nbdiag.backend.libraries.pandas.frames import NAME, Frame, columns_of, frame, labelled, with_rows
+from nbdiag.backend.model import Model
+from nbdiag.backend.naming import counted
+from nbdiag.backend.rules.arguments import listed
+from nbdiag.backend.rules.array_like import array_like, is_sparse, length_of, require_same_length
+from nbdiag.backend.rules.dialect import ArrayLibrary
+from nbdiag.backend.rules.dtypes import is_number
+from nbdiag.backend.rules.indexing import sliced_size
+from nbdiag.backend.rules.sizes import differ
+from nbdiag.backend.rules.wording import blame
+from nbdiag.backend.values import Spec, Unknowable, Unknown, show
+from nbdiag.backend.violation import Advice, Rewrite, Violation
+
+
+def getitem(library: ArrayLibrary, x: Spec, key: Any) -> Spec:
+    if isinstance(key, slice):
+        return with_rows(x, sliced_size(x.dims[0], _positions(key)))
+    if isinstance(key, Spec):
+        return with_rows(x, _selected_by(x, key))
+    columns = columns_of(x)
+    if isinstance(key, tuple) and any(isinstance(part, slice) for part in key):
+        raise _indexed_like_an_array(x)
+    if not isinstance(key, list):
+        return labelled(x.dims[:1], columns[_label(key)])
+    chosen = {label: columns[_label(label)] for label in key}
+    return frame(x.dims[0], chosen) if len(chosen) == len(key) else labelled((x.dims[0], len(key)), None)
+
+
+def _label(key: Any) -> Any:
+    if not isinstance(key, str | int) or isinstance(key, bool):
+        raise Unknowable
+    return key
+
+
+def _positions(cut: slice) -> slice:
+    if not all(bound is None or isinstance(bound, int) for bound in (cut.start, cut.stop, cut.step)):
+        raise Unknowable
+    return cut
+
+
+def _selected_by(x: Spec, mask: Spec) -> int | None:
+    """A mask that is a Series is aligned by its labels, so its length is free."""
+    if mask.dtype != "bool" or mask.ndim != 1:
+        raise Unknowable
+    if mask.library != "numpy":
+        return None
+    require_same_length([x, mask], "row", "a mask needs one flag for each row")
+    return contents.nonzero if (contents := mask.contents) else None
+
+
+def _indexed_like_an_array(x: Spec) -> Violation:
+    return Violation(
+        "index",
+        f"{x} is a DataFrame of shape {show(x.shape)}, so `[rows, columns]` does not index it",
+        "a DataFrame's `[]` takes column labels, and positions go through `.iloc`",
+        blame=[blame(x)],
+        topic="index",
+        remedies=[
+            Rewrite("index by position", x, "{x}.iloc"),
+            Advice("use `.iloc` for positions or `.loc` for labels"),
+        ],
+    )
+
+
+class ByPosition(Model):
+    """`x.iloc`."""
+
+    def __init__(self, library: ArrayLibrary, x: Spec) -> None:
+        self._x = x
+
+    def __getitem__(self, key: Any) -> Any:
+        x = self._x
+        keys = key if isinstance(key, tuple) else (key,)
+        keys += (slice(None),) * (x.ndim - len(keys))
+        shape = [size for full, part in zip(x.dims, keys, strict=True) for size in _picked(full, part)]
+        if not shape:
+            return Unknown()
+        if isinstance(keys[0], int) or x.ndim == 1:
+            return labelled(tuple(shape), x.dtype)
+        if not isinstance(x, Frame) or x.columns is None or not isinstance(keys[1], int | slice):
+            return labelled(tuple(shape), x.dtype)
+        if isinstance(keys[1], int):
+            return labelled(tuple(shape), list(x.columns.values())[keys[1]])
+        return frame(shape[0], dict(list(x.columns.items())[_positions(keys[1])]))
+
+
+def _picked(size: int | None, key: Any) -> list[int | None]:
+    """What is left of one axis: its new size, or nothing."""
+    if isinstance(key, slice):
+        return [sliced_size(size, key)]
+    positions = array_like(key)
+    if positions.ndim > 1 or not is_number(positions.dtype):
+        raise Unknowable
+    return [None] if positions.dtype == "bool" else list(positions.dims)
+
+
+def drop(library: ArrayLibrary, x: Spec, labels: Any = None, *, axis: Any = 0, columns: Any = None) -> Spec:
+    if columns is None and axis in (0, "index"):
+        return with_rows(x, None)
+    dropped = {_label(label) for label in listed(labels if columns is None else columns)}
+    return frame(x.dims[0], {label: dtype for label, dtype in columns_of(x).items() if label not in dropped})
+
+
+def setitem(library: ArrayLibrary, x: Spec, key: Any, value: Any) -> Spec:
+    """An empty frame takes its rows from the value, and a new label adds a column or an element."""
+    if x.shape is None:
+        return x
+    rows = x.dims[0] or None if x.ndim == 2 else None
+    if x.ndim == 1 or not isinstance(x, Frame) or x.columns is None or not isinstance(key, str):
+        return labelled((rows, None)[: x.ndim], None)
+    column = array_like(value)
+    is_aligned = column.library == NAME or column.detail in ("Series", "DataFrame") or is_sparse(column)
+    if not is_aligned and column.shape and rows and differ(rows, column.shape[0]) and column.shape[0] != 1:
+        raise unfit_length(column, x, 0)
+    keeps_dtype = isinstance(value, Spec) and column.library == "numpy" and column.shape and is_number(column.dtype)
+    return frame(rows, {**x.columns, key: column.dtype if keeps_dtype else None})
+
+
+def set_axis(library: ArrayLibrary, x: Spec, attribute: str, labels: Any) -> Spec:
+    """`x.columns = labels`, and any other attribute, which can only replace a column."""
+    if attribute not in ("index", "columns")[: x.ndim]:
+        return labelled(x.dims, None)
+    axis, given = int(attribute == "columns"), array_like(labels)
+    if given.shape is not None and given.ndim == 1 and differ(x.dims[axis], given.dims[0]):
+        raise unfit_length(given, x, axis, "label")
+    return labelled(x.dims, x.dtype) if axis else with_rows(x, x.dims[0])
+
+
+def unfit_length(values: Spec, x: Spec, axis: int, noun: str = "value") -> Violation:
+    found, wanted, part = length_of(values), x.dims[axis], ("row", "column")[axis]
+    return Violation(
+        "shape",
+        f"{values} has {counted(found, noun)}, but {x} has {counted(wanted, part)}",
+        f"pandas needs one {noun} for each {part}",
+        blame=[blame(values, 0), blame(x, axis)],
+        sizes=[found, wanted],
+        topic="assign",
+        remedies=[
+            Advice(
+                f"make one {noun} for each {part} of {x}"
+                + ", or a Series, which is aligned by index" * (noun == "value" and not axis)
+            )
+        ],
+    )

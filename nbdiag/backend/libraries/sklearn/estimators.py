@@ -1,0 +1,181 @@
+"""Models of the common estimators. The others, pipelines among them, are explained from their messages."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Self
+
+from nbdiag.backend.libraries.sklearn import checks
+from nbdiag.backend.model import Model
+from nbdiag.backend.rules.array_like import array_like, is_sparse, length_of
+from nbdiag.backend.rules.dtypes import words
+from nbdiag.backend.values import Spec, Unknown
+from nbdiag.report import Shape
+
+
+def _known(setting: object) -> int | None:
+    return setting if isinstance(setting, int) else None
+
+
+class _Estimator(Model):
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        vars(self).update(settings)
+
+    def fit(self, X: Any, y: Any = None, *args: Any, **options: Any) -> Self:
+        x = array_like(X)
+        self.n_features_in_: Any = x.dims[1] if x.shape and x.ndim == 2 and x.dims[1] else Unknown()
+        checks.require_table(x, self)
+        return self
+
+    def _input(self, X: Any) -> Spec:
+        """The data for a fitted estimator."""
+        x, features = array_like(X), _known(self.n_features_in_)
+        checks.require_table(x, self, features)
+        checks.require_features(x, self, features)
+        return x
+
+
+class _Predictor(_Estimator):
+    """Takes one target for each sample."""
+
+    def fit(self, X: Any, y: Any = None, *args: Any, **options: Any) -> Self:
+        self._target = array_like(y)
+        super().fit(X)
+        checks.require_samples([array_like(X), self._target])
+        self._check_target(self._target)
+        return self
+
+    def predict(self, X: Any) -> Spec:
+        rows, outputs = length_of(self._input(X)), self._outputs()
+        return Spec(None if outputs is None else (rows, *outputs), None)
+
+    def predict_proba(self, X: Any) -> Any:
+        rows = length_of(self._input(X))
+        return Spec((rows, None), None) if self._outputs() == () else Unknown()
+
+    def score(self, X: Any, y: Any) -> Unknown:
+        checks.require_samples([self._input(X), array_like(y)])
+        return Unknown()
+
+    def _check_target(self, y: Spec) -> None:
+        checks.require_one_target(y, self)
+
+    def _outputs(self) -> Shape | None:
+        """The shape of one sample's prediction."""
+        return ()
+
+
+class _MultiPredictor(_Predictor):
+    """Also takes a row of targets. Estimators differ on whether a single column stays one."""
+
+    def _check_target(self, y: Spec) -> None:
+        return
+
+    def _outputs(self) -> Shape | None:
+        if isinstance(target := self._target, Spec):
+            return target.shape[1:] if target.shape and not {1, None} & set(target.shape[1:]) else None
+        is_single = _known(self.n_outputs_) == 1 or (isinstance(self.coef_, Spec) and self.coef_.ndim == 1)
+        return () if is_single and not (isinstance(self.intercept_, Spec) and self.intercept_.shape) else None
+
+
+class _Clusterer(_Estimator):
+    def predict(self, X: Any) -> Spec:
+        return Spec((length_of(self._input(X)),), None)
+
+    def fit_predict(self, X: Any, *args: Any, **options: Any) -> Spec:
+        return self.fit(X).predict(X)
+
+    def fit_transform(self, X: Any, *args: Any, **options: Any) -> Unknown:
+        self.fit(X)
+        return Unknown()
+
+
+class _Transformer(_Estimator):
+    """Takes a table, and gives one that is not known."""
+
+    def transform(self, X: Any) -> Any:
+        x = self._input(X)
+        is_plain = isinstance(self._sklearn_output_config, Unknown) and _gives_arrays() and not is_sparse(x)
+        return self._output(x) if is_plain and x.shape is not None else Unknown()
+
+    def fit_transform(self, X: Any, *args: Any, **options: Any) -> Any:
+        return self.fit(X).transform(X)
+
+    def _output(self, x: Spec) -> Any:
+        return Unknown()
+
+
+class _Scaler(_Transformer):
+    def inverse_transform(self, X: Any) -> Any:
+        x, features = array_like(X), _known(self.n_features_in_)
+        switches = (self.with_mean, self.with_std, self.with_centering, self.with_scaling)
+        checks.require_table(x, self, features)
+        if features != 1 and not any(switch is False for switch in switches):
+            checks.require_features(x, self, features)
+        return Unknown() if is_sparse(x) or x.shape is None else self._output(x)
+
+    def _output(self, x: Spec) -> Any:
+        return Spec(x.shape, _computed_in(x))
+
+
+class _Projection(_Transformer):
+    def __init__(self, n_components: Any = None, **settings: Any) -> None:
+        super().__init__(n_components=n_components, **settings)
+
+    def _output(self, x: Spec) -> Any:
+        return Spec((x.dims[0], _known(self.n_components)), "float64" if _computed_in(x) == "float64" else None)
+
+
+class _OneHotEncoder(_Transformer):
+    def fit(self, X: Any, y: Any = None, *args: Any, **options: Any) -> Self:
+        self._n_features_outs: Any = Unknown()
+        return super().fit(X)
+
+    def _output(self, x: Spec) -> Any:
+        widths, is_live = self._n_features_outs, self._backing is not None and self._backing.is_live
+        shape = x.dims[0], sum(widths) if isinstance(widths, list) else None
+        if self.sparse_output is False:
+            return Spec(shape, None)
+        is_default = not is_live and "sparse_output" not in vars(self)
+        return Spec(shape, None, "scipy", detail="sparse") if is_default or self.sparse_output is True else Unknown()
+
+
+def _computed_in(x: Spec) -> str | None:
+    if x.library == "numpy" and x.dtype in ("float32", "float64"):
+        return x.dtype
+    return "float64" if x.dtype in ("float64", "int64") else None
+
+
+def _gives_arrays() -> bool:
+    return sys.modules["sklearn"].get_config().get("transform_output", "default") == "default"
+
+
+_CLASSES: dict[str, dict[type[Model], str]] = {
+    "cluster": {_Clusterer: "KMeans MiniBatchKMeans"},
+    "decomposition": {_Projection: "PCA"},
+    "discriminant_analysis": {_Predictor: "QuadraticDiscriminantAnalysis"},
+    "ensemble": {
+        _Predictor: "AdaBoostClassifier GradientBoostingClassifier GradientBoostingRegressor",
+        _MultiPredictor: "ExtraTreesClassifier ExtraTreesRegressor RandomForestClassifier RandomForestRegressor",
+    },
+    "impute": {_Transformer: "KNNImputer SimpleImputer"},
+    "linear_model": {
+        _Predictor: "LogisticRegression Perceptron SGDClassifier SGDRegressor",
+        _MultiPredictor: "ElasticNet Lasso LinearRegression Ridge",
+    },
+    "naive_bayes": {_Predictor: "BernoulliNB GaussianNB MultinomialNB"},
+    "neighbors": {_MultiPredictor: "KNeighborsClassifier KNeighborsRegressor"},
+    "neural_network": {_MultiPredictor: "MLPRegressor"},
+    "preprocessing": {
+        _Scaler: "MaxAbsScaler MinMaxScaler RobustScaler StandardScaler",
+        _Transformer: "Normalizer OrdinalEncoder PolynomialFeatures",
+        _OneHotEncoder: "OneHotEncoder",
+    },
+    "svm": {_Predictor: "LinearSVC LinearSVR SVC SVR"},
+    "tree": {_MultiPredictor: "DecisionTreeClassifier DecisionTreeRegressor"},
+}
+
+MODELS = {
+    f"sklearn.{module}": {name: model for model, names in kinds.items() for name in words(names)}
+    for module, kinds in _CLASSES.items()
+}

@@ -1,0 +1,83 @@
+"""Splitting data and scoring predictions."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from nbdiag.backend.libraries.sklearn import checks
+from nbdiag.backend.library import Library, Rule
+from nbdiag.backend.rules.array_like import array_like, length_of
+from nbdiag.backend.rules.dtypes import words
+from nbdiag.backend.rules.sizes import differ
+from nbdiag.backend.rules.wording import blame, called, given
+from nbdiag.backend.values import Spec, Unknowable, Unknown, show
+from nbdiag.backend.violation import Advice, Rewrite, Violation
+
+
+def _train_test_split(
+    library: Library, *arrays: Any, test_size: Any = None, train_size: Any = None, **options: Any
+) -> list[Any]:
+    specs = [array_like(array) for array in arrays]
+    checks.require_samples(specs)
+    parts = _split_sizes(length_of(specs[0]), test_size, train_size)
+    return [_rows(array, count) for array in arrays for count in parts]
+
+
+def _split_sizes(total: int | None, test_size: Any, train_size: Any) -> tuple[int | None, int | None]:
+    if total is None or isinstance(test_size, Unknown | Spec) or isinstance(train_size, Unknown | Spec):
+        return None, None
+    test_size = 0.25 if test_size is None and train_size is None else test_size
+    test = math.ceil(test_size * total) if isinstance(test_size, float) else test_size
+    train = math.floor(train_size * total) if isinstance(train_size, float) else train_size
+    return total - test if train is None else train, total - train if test is None else test
+
+
+def _rows(array: Any, count: int | None) -> Any:
+    if not isinstance(array, Spec) or not array.shape:
+        return Unknown()
+    return replace(array, shape=(count, *array.shape[1:]), scan=None, strides=None, requires_grad=None)
+
+
+def _metric(library: Library, y_true: Any, y_pred: Any, **options: Any) -> Unknown:
+    truth, predicted = array_like(y_true), array_like(y_pred)
+    checks.require_samples([truth, predicted])
+    if None in (truth.shape, predicted.shape):
+        raise Unknowable
+    return Unknown()
+
+
+def _paired_metric(library: Library, y_true: Any, y_pred: Any, **options: Any) -> Unknown:
+    """A metric that compares like with like, rather than labels with scores."""
+    _metric(library, y_true, y_pred)
+    truth, predicted = array_like(y_true), array_like(y_pred)
+    if {truth.ndim, predicted.ndim} <= {1, 2} and differ(_width(truth), _width(predicted)):
+        narrow, wide = sorted((truth, predicted), key=lambda each: _width(each) or 0)
+        is_about_labels = called("") not in _REGRESSION and _width(narrow) == 1
+        labels = [Rewrite("take the likeliest class of each row", given(wide), "{x}.argmax(axis=1)")]
+        raise Violation(
+            "shape",
+            f"{wide} has {_width(wide)} columns, but {narrow} has {_width(narrow)}",
+            f"{called('the metric')} needs both alike, and got {show(truth.shape)} and {show(predicted.shape)}",
+            blame=[blame(wide, 1), blame(narrow)],
+            topic="loss",
+            remedies=[*labels * is_about_labels, Advice("turn scores or one-hot rows into labels, or pick one column")],
+        )
+    return Unknown()
+
+
+def _width(y: Spec) -> int | None:
+    return y.dims[1] if y.ndim == 2 else 1
+
+
+_REGRESSION = words("mean_absolute_error mean_squared_error r2_score root_mean_squared_error")
+_CLASSIFICATION = words("accuracy_score classification_report confusion_matrix f1_score precision_score recall_score")
+
+RULES: dict[str, dict[str, Rule]] = {
+    "sklearn.metrics": {
+        **dict.fromkeys(_REGRESSION | _CLASSIFICATION, _paired_metric),
+        **dict.fromkeys(("log_loss", "roc_auc_score", "roc_curve"), _metric),
+    },
+    "sklearn.model_selection": {"train_test_split": _train_test_split},
+}
