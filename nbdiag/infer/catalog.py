@@ -10,7 +10,7 @@ from typing import Any
 from nbdiag.backend.libraries import library_of_module
 from nbdiag.backend.library import Library, Rule
 from nbdiag.backend.model import Model, Op
-from nbdiag.infer.static import module_name, mro_of
+from nbdiag.infer.static import class_name, module_name, mro_of
 from nbdiag.source import unit_of
 
 
@@ -43,6 +43,8 @@ def libraries_of(value: object) -> list[Library]:
     elif type(value) in (BuiltinFunctionType, MethodType):
         owner = value.__self__  # type: ignore[attr-defined]
         modules = [getattr(value, "__module__", None), module_name(type(owner))]
+    elif "cython_function" in class_name(type(value)):
+        modules = [value.__module__]
     elif issubclass(type(value), type):
         modules = [module_name(value)]  # type: ignore[arg-type]
     defining = (library_of_module(module) for module in modules if type(module) is str)

@@ -14,7 +14,7 @@ from nbdiag.backend.violation import Violation
 from nbdiag.infer import effects, functions
 from nbdiag.infer.expressions import EXPRESSIONS
 from nbdiag.infer.joins import join, says_the_same
-from nbdiag.infer.reader import Location, Reader
+from nbdiag.infer.reader import ITEM_LIMIT, Location, Reader
 from nbdiag.infer.scope import Flow, Scope
 from nbdiag.infer.standins import Function
 from nbdiag.infer.statements import STATEMENTS
@@ -51,6 +51,9 @@ class Watcher:
         """An expression statement or a `return` has its value. Returns the value to go on with."""
         return value
 
+    def raised(self, statement: ast.Assert | ast.Raise, scope: Scope) -> None:
+        """A `raise` is reached, or an `assert` is known to fail."""
+
     def performed(self, step: Step) -> None:
         """A step has its result or its violation."""
 
@@ -66,6 +69,7 @@ class Interpreter:
         self,
         *,
         budget: int = STEP_LIMIT,
+        item_limit: int = ITEM_LIMIT,
         watcher: Watcher | None = None,
         substitutes: Mapping[ast.AST, ast.AST] | None = None,
         distrusted: frozenset[Location] = frozenset(),
@@ -78,7 +82,7 @@ class Interpreter:
         self.traces = traces
         self.after_the_fact = after_the_fact
         self.assumes_mended = False  # whether a failing op goes on with the result that it would have once mended
-        self.reader = Reader(self, distrusted)
+        self.reader = Reader(self, distrusted, item_limit)
         self.provenance = Provenance()
         self.steps: list[Step] = []
         self.calls: list[Scope] = []
@@ -125,6 +129,8 @@ class Interpreter:
         return Flow.NEXT
 
     def call_back(self, function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        if self.traces and self._running:
+            self.provenance.credit(list(args), self._running, depth=3)
         try:
             return functions.call(function, args, kwargs)
         except _NOT_COVERED as error:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from nbdiag.backend.model import Model
 from nbdiag.backend.values import Unknowable, Unknown
 from nbdiag.infer import catalog, static
-from nbdiag.infer.standins import Bound, Class, Descriptor, Function, Instance, Live
+from nbdiag.infer.standins import Bound, Class, Descriptor, Function, Instance, Live, Stream
 from nbdiag.infer.static import MISSING
 
 if TYPE_CHECKING:
@@ -140,10 +140,15 @@ def construct(machine: Interpreter, ancestry: Ancestry, *args: Any, **kwargs: An
         if isinstance(hook := class_member(machine, backing.own, "__post_init__"), Function):
             hook(model)
     elif initialiser is MISSING and not isinstance(model, Instance):
-        type(model).__init__(model, *args, **kwargs)
+        type(model).__init__(model, *map(_drained, args), **kwargs)
     elif initialiser is not MISSING:
         raise Unknowable
     return model
+
+
+def _drained(value: Any) -> Any:
+    """A library's container takes a generator as it takes a list."""
+    return value.items if isinstance(value, Stream) and isinstance(value.items, list) else value
 
 
 def _members(cls: Class | type) -> Mapping[str, Any]:

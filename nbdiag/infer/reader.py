@@ -35,14 +35,14 @@ Location = tuple[int, str]
 class Reader:
     """Reads each object once, so that aliases stay aliases. Locations in `distrusted` read as unknown."""
 
-    def __init__(self, machine: Interpreter, distrusted: frozenset[Location] = frozenset()) -> None:
+    def __init__(self, machine: Interpreter, distrusted: frozenset[Location], item_limit: int) -> None:
         self.machine = machine
         self.distrusted = distrusted
         self.overwritten: set[Location] = set()
         self._names_read: dict[int, set[str]] = {}
         self._values: dict[int, Any] = {}
         self._live: dict[int, object] = {}
-        self._items_left = ITEM_LIMIT
+        self._items_left = item_limit
         self._nesting = 0
 
     def read(self, live: object) -> Any:
@@ -93,6 +93,10 @@ class Reader:
 
     def is_live(self, value: Any) -> bool:
         return id(value) in self._live
+
+    def identity(self, value: Any) -> int | None:
+        """The `id` of the live object that the value was read from."""
+        return id(self._live[id(value)]) if self.is_live(value) else None
 
     def _convert(self, live: Any) -> Any:
         converter = _CONVERTERS.get(id(type(live)))

@@ -36,7 +36,13 @@ def _return(node: ast.Return, scope: Scope) -> Flow:
 
 
 def _assert(node: ast.Assert, scope: Scope) -> Flow:
-    return Flow.RAISE if truth_of(Argument(scope.evaluate(node.test), node.test), scope) is False else Flow.NEXT
+    fails = truth_of(Argument(scope.evaluate(node.test), node.test), scope) is False
+    return _raise(node, scope) if fails else Flow.NEXT
+
+
+def _raise(node: ast.Assert | ast.Raise, scope: Scope) -> Flow:
+    scope.machine.watcher.raised(node, scope)
+    return Flow.RAISE
 
 
 def _definition(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, scope: Scope) -> None:
@@ -161,7 +167,7 @@ STATEMENTS: dict[type[ast.AST], Callable[[Any, Scope], Flow | None]] = {
     ast.ImportFrom: _import_from,
     ast.Match: _match,
     ast.Nonlocal: _declare,
-    ast.Raise: lambda *_: Flow.RAISE,
+    ast.Raise: _raise,
     ast.Return: _return,
     ast.Try: _try,
     ast.While: loops.execute_while,

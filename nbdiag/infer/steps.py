@@ -10,11 +10,11 @@ from nbdiag.backend.model import Model
 from nbdiag.backend.values import Size, Spec, Unknown
 from nbdiag.backend.violation import Violation
 from nbdiag.infer.scope import Scope
-from nbdiag.infer.standins import Live, is_constant
+from nbdiag.infer.standins import Live, Stream, is_constant
 from nbdiag.report import Place
 from nbdiag.source import Unit, parent
 
-_TRACEABLE = (Spec, Size, Unknown, Model, list, dict, tuple)
+_TRACEABLE = (Spec, Size, Unknown, Model, Stream, list, dict, tuple)
 
 
 class Argument(NamedTuple):

@@ -11,12 +11,14 @@ from nbdiag.magics.hook import traceback_hook
 from nbdiag.magics.host import Host
 from nbdiag.magics.recorder import cell_recorder
 from nbdiag.magics.settings import configurable_settings
+from nbdiag.magics.shapecheck import shapecheck_magic
 
 PARTS = (
     configurable_settings,
     cell_recorder,
     traceback_hook,
     nbdiag_magic,
+    shapecheck_magic,
     crash_journal,
 )
 

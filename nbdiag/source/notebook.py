@@ -46,7 +46,7 @@ class Notebook:
 
     def add_nested(self, run: Run, caller: FrameType) -> Unit:
         """Record a cell that another cell runs. If it is that cell's body, as under `%%capture`, it belongs to it."""
-        run_by = self._running(caller)
+        run_by = self.running(caller)
         if run_by is None:
             return self._add(Unit(*run))
         outer, lineno = run_by
@@ -59,7 +59,7 @@ class Notebook:
     def add_timed(self, code: str, caller: FrameType) -> Unit | None:
         """Record the code that `caller` is about to run, if that is `%time` or `%timeit` in either form."""
         filename = _FILE_OF_MAGIC.get(caller.f_code.co_name)
-        if filename is None or code.strip() in ("", "pass") or (run_by := self._running(caller)) is None:
+        if filename is None or code.strip() in ("", "pass") or (run_by := self.running(caller)) is None:
             return None
         if any((unit.run_by, unit.code) == (run_by, code) for unit in islice(reversed(self._runs), 8)):
             return None  # another pass of a loop
@@ -89,7 +89,7 @@ class Notebook:
         bodies = (unit for unit in reversed(self.runs()) if unit.filename == shared)
         return next((unit for unit in bodies if _could_hold(unit, code, span)), None)
 
-    def _running(self, caller: FrameType) -> tuple[Unit, int] | None:
+    def running(self, caller: FrameType) -> tuple[Unit, int] | None:
         """The innermost unit on the stack, and the line that it is at."""
         frames = ((self.unit_of(frame.f_code), lineno) for frame, lineno in walk_stack(caller))
         return next(((unit, lineno) for unit, lineno in frames if unit), None)

@@ -1,0 +1,180 @@
+"""Checks a cell without running it, by interpreting it over the shapes of the live variables."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nbdiag.backend.libraries import ADAPTERS, library_named
+from nbdiag.backend.values import Spec, Unknown
+from nbdiag.check import faults, guards
+from nbdiag.check.expectations import AxisNames
+from nbdiag.check.findings import operand
+from nbdiag.check.ledger import Ledger
+from nbdiag.check.listing import outputs_of
+from nbdiag.check.tally import count_operations, is_checked
+from nbdiag.check.trail import Follower, Trail
+from nbdiag.diagnose.reenact import Reached
+from nbdiag.infer.interpreter import Interpreter, OutOfSteps, Watcher
+from nbdiag.infer.names import names_in
+from nbdiag.infer.scope import Scope
+from nbdiag.infer.standins import tensors_in
+from nbdiag.infer.steps import Step
+from nbdiag.report import Check, Report
+from nbdiag.source import MAX_SOURCE, Unit, parent
+
+STEP_LIMIT = 200_000
+"""The most syntax nodes that a dry run visits."""
+
+_MAX_TRACED_FAULTS = 6
+
+
+def dry_run(cell: Unit, namespace: Mapping[str, Any]) -> Check:
+    if cell.tree is None:
+        too_long = f"this cell is over the limit of {MAX_SOURCE:,} characters, so it was not checked"
+        return Check(True, (), (), remarks=(too_long,) if len(cell.code) > MAX_SOURCE else ())
+    run = _DryRun(cell, namespace, "numpy")
+    if run.declared:
+        others = (_DryRun(cell, namespace, library) for library in _other_array_libraries())
+        run = max([run, *others], key=_DryRun.plausibility)
+    return run.result()
+
+
+def _other_array_libraries() -> Iterator[str]:
+    """A comment gives an unknown input's shape, but not whose tensor it is."""
+    imported = (name for name, packages in ADAPTERS.items() if name != "numpy" and packages[0] in sys.modules)
+    return (name for name in imported if "__matmul__" in library_named(name).methods)
+
+
+class _DryRun(Follower):
+    """One interpretation of the cell. Inputs that only a comment describes are taken to be tensors of `library`."""
+
+    def __init__(self, cell: Unit, namespace: Mapping[str, Any], library: str) -> None:
+        self.cell, self.namespace, self.library = cell, namespace, library
+        self.ledger = Ledger(cell)
+        self.declared: list[Spec] = []
+        self.faults: list[tuple[Step, Trail]] = []
+        self.names: dict[Scope, AxisNames] = {}
+        self.machine = Interpreter(budget=STEP_LIMIT, watcher=self, traces=True)
+        self.machine.assumes_mended = True
+        super().__init__(self.machine.namespace(namespace))
+        self.unreached = self._interpret(self.machine)
+
+    def _interpret(self, machine: Interpreter) -> list[ast.stmt]:
+        """Go on after a statement that must raise, to find the independent faults. Returns what was not reached."""
+        module = machine.namespace(self.namespace)
+        module.unit = self.cell
+        statements = self.cell.tree.body if self.cell.tree else []
+        for position, statement in enumerate(statements):
+            try:
+                machine.run(module.execute, [statement])
+            except OutOfSteps:
+                return statements[position:]
+        return []
+
+    def _rerun(self, substitutes: Mapping[ast.AST, ast.AST], watcher: Watcher) -> None:
+        with contextlib.suppress(Reached):
+            if self._interpret(Interpreter(watcher=watcher, substitutes=substitutes, traces=True)):
+                raise OutOfSteps
+
+    def before(self, statement: ast.stmt, scope: Scope) -> None:
+        super().before(statement, scope)
+        self.ledger.listing.reserve(self.trail(statement, scope))
+
+    def stored(self, target: ast.expr, value: Any, scope: Scope) -> Any:
+        trail = self.trail(target, scope)
+        return self._enter(trail, target, value, scope) if target in outputs_of(trail[-1].statement) else value
+
+    def produced(self, statement: ast.Expr | ast.Return, value: Any, scope: Scope) -> Any:
+        return statement.value and self._enter(self.trail(statement, scope), statement.value, value, scope)
+
+    def performed(self, step: Step) -> None:
+        if step.violation:
+            self.faults.append((step, self.trail(step.node, step.scope)))
+
+    def raised(self, statement: ast.Assert | ast.Raise, scope: Scope) -> None:
+        """The user's own check of a shape is bound to fail."""
+        check = statement if isinstance(statement, ast.Assert) else parent(statement)
+        if not isinstance(check, ast.Assert | ast.If) or not guards.looks_at_shapes(check.test) or not scope.unit:
+            return
+        if any(self.machine.doubts) or self.machine.handlers:
+            return
+        variables = {name: scope.load(name) for name in sorted(names_in(check.test).read)}
+        tensors = {name: value for name, value in variables.items() if isinstance(value, Spec)}
+        operands = (operand(name, value, faults.evidence_for(value, self.machine)) for name, value in tensors.items())
+        outcome = "this `assert` fails" if check is statement else "this `raise` is reached"
+        report = Report("", "", operands=tuple(operands), headline=f"{outcome}, by `{scope.unit.text(check.test)}`")
+        self.ledger.findings.add(statement, "error", self.trail(statement, scope), report)
+
+    def _enter(self, trail: Trail, output: ast.expr, value: Any, scope: Scope) -> Any:
+        names, stop = self._names_in(scope), trail[-1]
+        if output is outputs_of(stop.statement)[0]:
+            names.release(stop.statement)
+        if len(shapes := self.ledger.expected(stop, output)) == 1 and _may_be_described(value):
+            tensor = value if isinstance(value, Spec) else Spec(None, None, self.library)
+            described = names.completed(shapes[0], tensor)
+            self.declared += [] if tensor is value else [described]
+            value = value if described is value else self.machine.made(described, "assigned", stop.statement, scope)
+        is_certain = not guards.may_avoid(filter(None, self.machine.doubts), stop.statement)
+        evidence = faults.evidence_for(value, self.machine)
+        self.ledger.enter(trail, output, value, names, evidence, "error" if is_certain else "note")
+        return value
+
+    def _names_in(self, scope: Scope) -> AxisNames:
+        if scope not in self.names:
+            self.names[scope] = AxisNames(None if scope is self.root else self._names_in(self.root))
+        return self.names[scope]
+
+    def plausibility(self) -> tuple[int, int]:
+        """With the right library, more of the code makes sense."""
+        return -sum(self._doubts_the_library(step) for step, _ in self.faults), sum(map(is_checked, self.machine.steps))
+
+    def _doubts_the_library(self, step: Step) -> bool:
+        """Whether the fault is about the type of a tensor whose library was only guessed."""
+        if not (self.declared and step.violation and step.violation.kind in ("dtype", "device", "gradient")):
+            return False
+        sources = tensors_in([earlier.result for earlier in self.machine.provenance.history(step.args)], depth=1)
+        return any(tensor.dtype is None and tensor in sources for tensor in self.declared)
+
+    def result(self) -> Check:
+        self._report_faults()
+        checked, unchecked = count_operations(self.machine.steps, self.unreached)
+        stopped = (self.cell.place(statement.lineno) for statement in self.unreached[:1])
+        remarks = (f"the check stopped in {place}, at its limit of {STEP_LIMIT:,} steps" for place in stopped)
+        return Check(
+            True, self.ledger.listing.result(), self.ledger.findings.result(), checked, unchecked, tuple(remarks)
+        )
+
+    def _report_faults(self) -> None:
+        passing = {step.node for step in self.machine.steps if step.checked and not step.violation}
+        reported: set[ast.AST] = set()
+        for step, trail in self.faults:
+            if not step.violation or step.node in reported or self.ledger.findings.is_ignored(trail):
+                continue
+            only_fails_in_doubt = step.node in passing and any(isinstance(guard, ast.expr) for guard in step.guards)
+            if only_fails_in_doubt or self._doubts_the_library(step):
+                continue
+            report = faults.describe(step, step.violation)
+            if guard := guards.may_avoid(step.guards, step.node):
+                self.ledger.findings.add(step.node, "note", trail, _hedged(report, guard), step.node)
+                continue
+            reported.add(step.node)
+            if len(reported) <= _MAX_TRACED_FAULTS:
+                report = faults.trace_back(report, step, self.cell, self.namespace, self._rerun)
+            self.ledger.findings.add(step.node, "error", trail, report, step.node)
+
+
+def _may_be_described(value: Any) -> bool:
+    return isinstance(value, Spec) or type(value) is Unknown
+
+
+def _hedged(report: Report, guard: ast.AST) -> Report:
+    if isinstance(guard, ast.Try | ast.With):
+        doubt = "the error may be caught"
+    else:
+        condition = ast.unparse(guard.subject if isinstance(guard, ast.Match) else guard)
+        doubt = f"this may never run, since `{condition}` could not be worked out"
+    return report._replace(remarks=(doubt,), fixes=(), topic=None)

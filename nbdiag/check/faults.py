@@ -1,0 +1,65 @@
+"""Gives a fault that a dry run found the diagnosis that the real error would get."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from nbdiag.backend.violation import Violation
+from nbdiag.diagnose.account import with_cause, with_history
+from nbdiag.diagnose.fixes.trial import Rerun
+from nbdiag.diagnose.operands import list_operands
+from nbdiag.diagnose.origin.program import Program, slice_before
+from nbdiag.diagnose.origin.replay import Replay
+from nbdiag.diagnose.scene import Scene
+from nbdiag.infer.interpreter import Interpreter
+from nbdiag.infer.steps import Step
+from nbdiag.report import Evidence, Report
+from nbdiag.source import Site, Unit, history
+
+
+def describe(step: Step, violation: Violation) -> Report:
+    """The cause and the operands."""
+    operands = list_operands(step, violation, lambda value: evidence_for(value, step.scope.machine))
+    return with_cause(Report("", "", expression=step.source, operands=operands), violation)
+
+
+def trace_back(report: Report, step: Step, cell: Unit, namespace: Mapping[str, Any], rerun: Rerun) -> Report:
+    """Add the origin and the fixes: through the earlier cells if they replay to the same fault, else within this."""
+    replay = _Rehearsal(_Beforehand(cell, namespace), step)
+    if replay.step and replay.step.violation:
+        step, rerun = replay.step, replay.rerun
+    assert step.violation
+    return with_history(report, step, step.violation, step.violation.blame, step.violation.remedies, rerun)
+
+
+def evidence_for(value: Any, machine: Interpreter) -> Evidence:
+    return "observed" if machine.reader.is_live(value) else "inferred"
+
+
+class _Beforehand(Scene):
+    """The notebook as it stands before the cell's first statement, where every live value can be trusted."""
+
+    def __init__(self, cell: Unit, namespace: Mapping[str, Any]) -> None:
+        assert cell.tree
+        self.statements = cell.tree.body
+        site = Site(cell, self.statements[0].lineno, None, namespace)
+        site.node = self.statements[0]
+        super().__init__(Exception(), "", [site])
+        self.distrusted = frozenset()
+
+
+class _Rehearsal(Replay):
+    """Replays the cells that have run, and then all of the one that has not."""
+
+    scene: _Beforehand
+
+    @cached_property
+    def remainder(self) -> list[ast.stmt]:
+        return self.scene.statements
+
+    @cached_property
+    def program(self) -> Program:
+        return slice_before(self.remainder, [], history(), called=set())

@@ -1,0 +1,64 @@
+"""Collects what a check finds: each thing once, and nothing on a line that asks to be ignored."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable
+
+from nbdiag.backend.values import Spec
+from nbdiag.check.comments import Comments
+from nbdiag.check.trail import Stop, Trail
+from nbdiag.report import Evidence, Finding, Operand, Report, Severity, Shape
+from nbdiag.source import Unit
+
+_GRAVITY = {"note": 0, "warning": 1, "error": 2}
+
+
+class Findings:
+    def __init__(self, cell: Unit) -> None:
+        self._cell = cell
+        self._comments: dict[Unit, Comments] = {}
+        self._found: dict[Hashable, Finding] = {}
+        self.comments(cell)
+
+    def result(self) -> tuple[Finding, ...]:
+        return tuple(self._found.values())
+
+    def comments(self, unit: Unit) -> Comments:
+        if unit not in self._comments:
+            comments = self._comments[unit] = Comments(unit)
+            for statement, problem in comments.malformed.items() if unit is self._cell else ():
+                report = Report("", "", headline=problem, requirement="the comment was not used")
+                self.add(("comment", statement), "warning", (Stop(unit, statement),), report)
+        return self._comments[unit]
+
+    def is_ignored(self, trail: Trail) -> bool:
+        return any(stop.statement in self.comments(stop.unit).ignored for stop in trail)
+
+    def add(self, key: Hashable, severity: Severity, trail: Trail, report: Report, node: ast.AST | None = None) -> None:
+        """Place a report at the trail's end, unless one as grave already has this key. `node` is underlined."""
+        known = self._found.get(key)
+        if self.is_ignored(trail) or (known and _GRAVITY[known.severity] >= _GRAVITY[severity]):
+            return
+        deepest = trail[-1].frame(node if isinstance(node, ast.expr) else None)
+        frames = (*(stop.frame() for stop in trail[:-1]), deepest)
+        self._found[key] = Finding(severity, deepest.place, report._replace(frames=frames, location=deepest.place))
+
+    def escalate(self, key: Hashable, remark: str) -> None:
+        """Turn a note into a warning, for this reason."""
+        if (known := self._found.get(key)) and known.severity == "note":
+            report = known.report._replace(remarks=(*known.report.remarks, remark))
+            self._found[key] = Finding("warning", known.place, report)
+
+    def withdraw(self, key: Hashable) -> None:
+        """Take back a note."""
+        if (known := self._found.get(key)) and known.severity == "note":
+            del self._found[key]
+
+
+def plain_shape(tensor: Spec) -> Shape | None:
+    return tensor.shape and tuple(size and int(size) for size in tensor.shape)
+
+
+def operand(source: str, tensor: Spec, evidence: Evidence, clashing: tuple[int, ...] = ()) -> Operand:
+    return Operand(source, plain_shape(tensor), tensor.dtype and str(tensor.dtype), evidence, clashing=clashing)
