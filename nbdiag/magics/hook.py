@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -122,12 +123,21 @@ class _Hook:
         is_new = error is sys.exception() and error is not self._showing
         outcome = None if is_new else self._known(error)
         if outcome is None:
-            self._diagnosing = True
-            try:
+            with self._undisturbed():
                 outcome = self._outcome = self._diagnose(error)
-            finally:
-                self._diagnosing = False
         return outcome
+
+    @contextmanager
+    def _undisturbed(self) -> Iterator[None]:
+        """Bar re-entry, and garbage collection: the first error's imports would set off a pass over the whole heap."""
+        self._diagnosing, collects = True, gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            self._diagnosing = False
+            if collects:
+                gc.enable()
 
     def _diagnose(self, error: BaseException) -> _Outcome:
         Latest.diagnosis = None

@@ -52,7 +52,7 @@ class _Recorder:
     def ast_parse(self, stock: Callable[..., Any], source: str, *args: Any, **kwargs: Any) -> Any:
         """`%time` and `%timeit` parse their code without caching it or naming it."""
         tree = stock(source, *args, **kwargs)
-        if not args and not kwargs and (unit := self._host.notebook.add_timed(source, sys._getframe(2))):
+        if not args and not kwargs and (unit := self._host.notebook.add_timed(source, sys._getframe(1))):
             for listener in self._host.run_listeners:
                 listener(unit.run)
         return tree

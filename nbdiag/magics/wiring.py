@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
+from functools import partial, update_wrapper
 from typing import Any
 
 
@@ -12,15 +12,10 @@ from typing import Any
 def wrapped(owner: Any, name: str, wrapper: Callable[..., Any]) -> Iterator[None]:
     """Send a method's calls to `wrapper(stock, ...)`. If others wrap it meanwhile, it stays but passes calls on."""
     stock, was_own = getattr(owner, name), name in vars(owner)
-    active = True
-
-    @wraps(stock)
-    def method(*args: Any, **kwargs: Any) -> Any:
-        return wrapper(stock, *args, **kwargs) if active else stock(*args, **kwargs)
-
+    method: Any = update_wrapper(partial(wrapper, stock), stock)  # cheaper to call than a closure
     setattr(owner, name, method)
     yield
-    active = False
+    method.__setstate__((stock, (), {}, vars(method)))
     if vars(owner).get(name) is method:
         if was_own:
             setattr(owner, name, stock)
