@@ -1,0 +1,134 @@
+"""Python asked for the value of an array that is only being traced."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from nbdiag.backend.failure import Failure
+from nbdiag.backend.libraries.jax.explain.reading import TYPE, Explainers, arguments_of, only, parsed
+from nbdiag.backend.naming import name
+from nbdiag.backend.values import Spec, show
+from nbdiag.backend.violation import Advice, Blame, Remedy, Rewrite, Violation
+
+_MAKE_STATIC = "compute it from shapes and Python numbers, or list the argument in `static_argnames`"
+
+
+def _traced_operand(failure: Failure, found: re.Match[str]) -> Any:
+    """The argument that the message is about: by its type if that is given, or else the one JAX scalar."""
+    if failure.op in ("__bool__", "__float__", "__int__", "float", "int", "bool", "item"):
+        return failure.args[0] if failure.args else None
+    shape, dtype = (parsed(found[2]), found[1]) if found.re.groups >= 2 else ((), None)
+    arrays = [value for value in arguments_of(failure) if isinstance(value, Spec) and value.library == "jax"]
+    return only(arrays, lambda array: array.shape == shape and dtype in (None, array.dtype))
+
+
+def _why_traced(message: str) -> str:
+    tracing = re.search(r"while tracing the function (\S+) at .* for (\w+)", message)
+    arguments = re.search(r"depends on the values? of the arguments? (.+?)\.(?:\n|$)", message)
+    if tracing is None:
+        transform = "vmap" if "BatchTracer" in message or "VmapTracer" in message else "a transform"
+        return f"under {transform}, JAX runs the function on placeholders that have a shape and a dtype but no value"
+    function = f"`{tracing[1]}`" if tracing[1].isidentifier() else "the function"
+    reason = f"{tracing[2]} runs {function} on placeholders that have a shape and a dtype but no value"
+    return (
+        f"{reason}, and this depends on its argument `{arguments[1]}`"
+        if arguments and len(arguments[1]) < 40
+        else reason
+    )
+
+
+def _needs_value(use: str, advice: str, topic: str) -> Callable[[Failure, re.Match[str]], Violation]:
+    """`use` ends the headline, and may name the failing op as `{op}`."""
+
+    def explainer(failure: Failure, found: re.Match[str]) -> Violation:
+        culprit = _traced_operand(failure, found)
+        if found.re.groups >= 2:
+            kind = f"{found[1]} {f'array of shape {show(shape)}' if (shape := parsed(found[2])) else 'scalar'}"
+        else:
+            kind = f"{culprit.dtype} scalar" if isinstance(culprit, Spec) and culprit.dtype else "value"
+        op = f"`{(failure.op or 'this line').strip('_')}`"
+        remedies: list[Remedy] = [Advice(advice)]
+        if "{op}" in use and "NumPy" in use:
+            remedies[:0] = _with_jnp(failure)
+        return Violation(
+            "dtype",
+            f"{name(culprit, 'an operand') if culprit is not None else 'an operand'} is a traced {kind}, "
+            f"but {use.format(op=op)}",
+            _why_traced(failure.message),
+            blame=[] if culprit is None else [Blame(culprit)],
+            topic=topic,
+            remedies=remedies,
+        )
+
+    return explainer
+
+
+def _with_jnp(failure: Failure) -> list[Remedy]:
+    if failure.op == "__getitem__":
+        return [Rewrite("make it a JAX array before indexing it", failure.args[0], "{module:jax.numpy}.asarray({x})")]
+    if failure.kwargs or not isinstance(failure.callee, tuple):
+        return []
+    arguments = ", ".join(f"{{{position}}}" for position in range(len(failure.args)))
+    return [Rewrite("call JAX's own function", None, f"{{module:jax.numpy}}.{failure.op}({arguments})")]
+
+
+EXPLAINERS: Explainers = (
+    (
+        rf"^Attempted boolean conversion of traced array with shape {TYPE}",
+        _needs_value(
+            "Python needs a True or False here",
+            "choose with `jnp.where` or `lax.cond`, combine with `&` and `|`, or make the argument static",
+            "truth",
+        ),
+    ),
+    (
+        rf"^Array boolean indices must be concrete; got (?:ShapedArray\()?{TYPE}",
+        _needs_value(
+            "a mask's values decide the shape of the result",
+            "keep the shape with `jnp.where(mask, x, 0)`, or pass `where=mask` to the reduction",
+            "mask",
+        ),
+    ),
+    (
+        rf"^The numpy.ndarray conversion method __array__\(\) was called on traced array with shape {TYPE}",
+        _needs_value("{op} needs a NumPy array of values", "use `jax.numpy` in place of `numpy` here", "dtype"),
+    ),
+    (
+        rf"^The __index__\(\) method was called on traced array with shape {TYPE}",
+        _needs_value(
+            "{op} needs a Python int", f"loop with `lax.fori_loop`, index a JAX array, or {_MAKE_STATIC}", "index"
+        ),
+    ),
+    (
+        rf"^Abstract tracer value encountered where concrete value is expected: traced array with shape {TYPE}"
+        r"(?=\s+The problem arose with the `?(?:float|int|complex|item))",
+        _needs_value(
+            "{op} needs its value",
+            "keep it an array, with `jax.numpy` in place of `math`, and convert it outside the traced function",
+            "truth",
+        ),
+    ),
+    (
+        rf"^Abstract tracer value encountered where concrete value is expected: traced array with shape {TYPE}"
+        r"(?=[^\n]*\n.*\bsize argument)",
+        _needs_value("its values decide the shape that {op} gives", "pass `size=` to fix the length", "mask"),
+    ),
+    (
+        rf"^Abstract tracer value encountered where concrete value is expected: traced array with shape {TYPE}",
+        _needs_value("{op} needs its value", _MAKE_STATIC, "dtype"),
+    ),
+    (
+        r"^Shapes must be 1D sequences of concrete values of integer type, got .*(?:Tracer|Traced<)",
+        _needs_value("a shape needs Python ints", _MAKE_STATIC, "reshape"),
+    ),
+    (
+        r"^Slice entries must be static integers.*Tracer|^Array slice indices must have static start/stop/step",
+        _needs_value(
+            "a slice's bounds decide its shape",
+            "use `lax.dynamic_slice` for a fixed size at a varying start, or mask with `jnp.where`",
+            "index",
+        ),
+    ),
+)

@@ -1,0 +1,153 @@
+"""The errors of transforms and loops, from the message, for functions that the interpreter could not follow."""
+
+from __future__ import annotations
+
+import re
+from types import FunctionType
+from typing import Any
+
+from nbdiag.backend.failure import Failure
+from nbdiag.backend.libraries.jax.explain.reading import TYPE, Explainers, arguments_of, only, parsed
+from nbdiag.backend.libraries.jax.promotion import canonical
+from nbdiag.backend.libraries.jax.transforms import control_flow
+from nbdiag.backend.libraries.jax.transforms.base import function_name, transform_of
+from nbdiag.backend.libraries.jax.transforms.control_flow import Difference
+from nbdiag.backend.libraries.jax.transforms.derivatives import Derivative, integer_input, not_one_output, not_scalar
+from nbdiag.backend.naming import name
+from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.values import Spec, show
+from nbdiag.backend.violation import Advice, Blame, Violation
+
+
+def differentiated(failure: Failure, frame_name: str = "value_and_grad_f") -> str:
+    """The function whose derivative failed: from the innermost such frame, or else from the transforms called."""
+    held = [frame.variables.get("fun") for frame in failure.frames if frame.function == frame_name]
+    if len(held) == 1 and type(held[0]) is FunctionType and held[0].__name__.isidentifier():
+        return f"`{held[0].__name__}`"
+    transform = transform_of(failure.callee)
+    while transform and not isinstance(transform, Derivative):
+        transform = transform_of(transform.fun)
+    return transform.subject if transform else "the function"
+
+
+def _not_scalar(failure: Failure, found: re.Match[str]) -> Violation:
+    return not_scalar(differentiated(failure), Spec(parsed(found[1]), None, "jax"))
+
+
+def _not_one_output(failure: Failure, found: re.Match[str]) -> Violation:
+    returned = {"(": "a tuple", "[": "a list", "{": "a dict"}.get(found[1], found[1])
+    advice = Advice("return (value, extras) and pass `has_aux=True`, which hands the extras back too")
+    return not_one_output(differentiated(failure), returned, [advice])
+
+
+def _integer_input(failure: Failure, found: re.Match[str]) -> Violation:
+    arguments = arguments_of(failure)
+    is_all_known = all(isinstance(value, Spec | int | float) for value in arguments)
+    culprit = only(arguments, _is_integer) if is_all_known else None
+    return integer_input(differentiated(failure), culprit, found[1], canonical("float64"))
+
+
+def _is_integer(value: Any) -> bool:
+    return isinstance(value, int) or (isinstance(value, Spec) and kind_of(value.dtype) in ("bool", "int"))
+
+
+def _difference(found: re.Match[str], path: str = "") -> Difference:
+    """From a match whose last four groups are two types."""
+    first_dtype, first_sizes, second_dtype, second_sizes = found.groups()[-4:]
+    shapes = parsed(first_sizes), parsed(second_sizes)
+    if shapes[0] == shapes[1]:
+        return Difference("dtype", path, None, None, (first_dtype, second_dtype))
+    return Difference("shape", path, None, None, (f"shape {show(shapes[0])}", f"shape {show(shapes[1])}"))
+
+
+def _loop_parts(failure: Failure) -> tuple[str, Any]:
+    """The name of the failing loop's body, and its first carry."""
+    parameters = {
+        "scan": ("f", "init"),
+        "fori_loop": ("lower", "upper", "body_fun", "init_val"),
+        "while_loop": ("cond_fun", "body_fun", "init_val"),
+    }.get(failure.op or "", ("", ""))
+    given = dict(zip(parameters, failure.args, strict=False)) | dict(failure.kwargs)
+    body, init = (given.get(parameter) for parameter in parameters[-2:])
+    return "the body" if body is None else function_name(body, "the body"), init
+
+
+def _changed_carry(failure: Failure, found: re.Match[str]) -> Violation | None:
+    body, init = _loop_parts(failure)
+    path = found[1].removeprefix("[1]") if failure.op == "fori_loop" else found[1]
+    difference = _difference(found, path)
+    return control_flow.changed_carry(body, init, difference) if len(set(difference.words)) == 2 else None
+
+
+def _rebuilt_carry(failure: Failure, found: re.Match[str]) -> Violation:
+    body, init = _loop_parts(failure)
+    return Violation(
+        "rank",
+        f"{body} returns a carry with another structure than {name(init, 'the first') if init is not None else 'the first'}",
+        "a loop's body must hand its carry back in the same tuples, lists and dicts that it got",
+        topic="carry",
+        remedies=[Advice("return every part of the carry, nested as it came")],
+    )
+
+
+def _not_a_pair(failure: Failure, found: re.Match[str]) -> Violation:
+    return control_flow.not_a_pair(_loop_parts(failure)[0], "a single array" if found[1] else "something else")
+
+
+def _uneven_branches(failure: Failure, found: re.Match[str]) -> Violation | None:
+    difference = _difference(found)
+    is_cond = failure.op == "cond" and len(failure.args) >= 3
+    branches = failure.args[1:3] if is_cond else (object(), object())
+    first, second = map(function_name, branches, ("one branch", "another"))
+    return control_flow.uneven_branches(first, second, difference) if len(set(difference.words)) == 2 else None
+
+
+def _inconsistent_sizes(failure: Failure, found: re.Match[str]) -> Violation | None:
+    lines = re.findall(rf"had size (\d+)\W.*?axis (-?\d+) of (?:argument )?(\S+) of type {TYPE}", failure.message)
+    if len(lines) < 2:
+        return None
+    (usual_size, usual_axis, usual, *_), (odd_size, odd_axis, odd, *_) = lines[:2]
+    blames = [
+        Blame(culprit, int(axis))
+        for _, axis, _, _, sizes in lines[:2]
+        if (culprit := only(failure.tensors, lambda tensor, sizes=sizes: tensor.shape == parsed(sizes))) is not None  # type: ignore[misc]
+    ]
+    return Violation(
+        "shape",
+        f"the argument `{odd}` has {odd_size} on its mapped axis {odd_axis}, "
+        f"but `{usual}` has {usual_size} on axis {usual_axis}",
+        f"{found[1]} needs the same size on every axis that `in_axes` maps",
+        blame=blames,
+        topic="vmap",
+        remedies=[Advice("in `in_axes`, give each argument's batch axis, or None if it is shared")],
+    )
+
+
+def _too_flat(failure: Failure, found: re.Match[str]) -> Violation:
+    shape = parsed(found[3])
+    culprit = only(failure.tensors, lambda tensor: tensor.shape == shape)
+    return Violation(
+        "axis",
+        f"{'an argument' if culprit is None else culprit} has shape {show(shape)}, "
+        f"so `{found[1]}` cannot map it along axis {found[2]}",
+        "every array that `in_axes` maps needs that axis",
+        blame=[] if culprit is None else [Blame(culprit)],
+        topic="vmap",
+        remedies=[Advice("put None in `in_axes` for an argument that all the examples share")],
+    )
+
+
+EXPLAINERS: Explainers = (
+    (r"^Gradient only defined for scalar-output functions\. Output had shape: (\([\d, ]*\))", _not_scalar),
+    (r"^Gradient only defined for scalar-output functions\. Output was ([(\[{]|None)", _not_one_output),
+    (r"^(?:grad|jac\w+) requires real.*-valued inputs .*?but got (u?int\d+|bool)", _integer_input),
+    (
+        rf"input carry (?:component )?\w*(\S*) has type {TYPE} but the corresponding output .*? type {TYPE}",
+        _changed_carry,
+    ),
+    (r"carry input and carry output must have the same pytree structure", _rebuilt_carry),
+    (r"^scan body output must be a pair, got (~?\w+\[[\d,]*\]\.$)?", _not_a_pair),
+    (rf"output of \S+ (?:at path \S+ )?has type {TYPE} but the corresponding output .*? type {TYPE}", _uneven_branches),
+    (r"^([vp]map) got inconsistent sizes for array axes", _inconsistent_sizes),
+    (r"^([vp]map) was requested to map its argument along axis (-?\d+),.*its shape is (\([\d, ]*\))", _too_flat),
+)

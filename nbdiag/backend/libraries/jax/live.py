@@ -1,0 +1,54 @@
+"""Reads live arrays and dead tracers. A tracer is asked for its abstract value and nothing else."""
+
+from __future__ import annotations
+
+import sys
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from nbdiag.backend.libraries.jax.promotion import Weak
+from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.values import SCAN_LIMIT, Contents, Spec
+
+PER_EXAMPLE = "per example"
+"""The detail of an array under `vmap`, whose shape leaves out the mapped axis."""
+
+_MODULE_OF_CLASS = vars(type)["__module__"].__get__
+
+
+def class_name(value: object) -> str | None:
+    """The name of the value's class, if that is one of JAX's own."""
+    module = _MODULE_OF_CLASS(type(value))
+    is_own = type(module) is str and module.partition(".")[0] in ("jax", "jaxlib")
+    return type(value).__name__ if is_own else None
+
+
+def describe(value: Any) -> Spec | None:
+    kind = class_name(value)
+    is_tracer = kind is not None and issubclass(type(value), sys.modules["jax"].core.Tracer)
+    if not is_tracer and kind not in ("ArrayImpl", "PRNGKeyArray"):
+        return None
+    abstract = value.aval
+    if class_name(abstract) != "ShapedArray":
+        return None
+    shape = tuple(size if type(size) is int else None for size in abstract.shape)
+    spec = Spec(shape, abstract.dtype.name, "jax", detail=PER_EXAMPLE if is_tracer and _is_batched(value) else None)
+    if not is_tracer and kind_of(spec.dtype) in ("bool", "int") and 0 < (spec.size or 0) <= SCAN_LIMIT:
+        spec.scan = cache(lambda: _contents(value))
+    return Weak.of(spec) if abstract.weak_type else spec
+
+
+def _is_batched(tracer: Any) -> bool:
+    while class_name(tracer) in ("JVPTracer", "LinearizeTracer"):
+        tracer = tracer.primal
+    return class_name(tracer) == "BatchTracer" and tracer.batch_dim is not None
+
+
+def _contents(array: Any) -> Contents | None:
+    try:
+        values = np.asarray(array)
+    except RuntimeError:  # donated, deleted or on another host
+        return None
+    return Contents(int(values.min()), int(values.max()), int(np.count_nonzero(values)))

@@ -1,0 +1,1 @@
+"""Functions of functions: `jit`, `vmap`, `grad` and the loops of `lax`."""

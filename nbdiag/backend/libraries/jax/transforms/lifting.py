@@ -1,0 +1,78 @@
+"""Recovers a live transformed function from what it holds. `functools.wraps` makes `grad(f)` look like `f`, so the
+code that would really run tells which transform it is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+from nbdiag.backend.libraries.jax.live import class_name
+from nbdiag.backend.libraries.jax.transforms.base import Checkpoint, Jit, Transform, transform_of
+from nbdiag.backend.libraries.jax.transforms.derivatives import Grad, Jacobian, ValueAndGrad
+from nbdiag.backend.libraries.jax.transforms.mapping import Vmap
+from nbdiag.backend.naming import Spelled
+from nbdiag.backend.rules.dialect import ArrayLibrary
+
+Read = Callable[[object], Any]
+
+_OF_DERIVATIVES = ("argnums", "has_aux", "holomorphic", "allow_int")
+_BY_CODE: dict[str, tuple[type[Transform], tuple[str, ...]]] = {
+    "grad_f": (Grad, _OF_DERIVATIVES),
+    "grad_f_aux": (Grad, _OF_DERIVATIVES),
+    "value_and_grad_f": (ValueAndGrad, _OF_DERIVATIVES),
+    "jacfun": (Jacobian, _OF_DERIVATIVES),
+    "vmap_f": (Vmap, ("in_axes", "out_axes", "axis_size")),
+    "fun_remat": (Checkpoint, ("static_argnums",)),
+}
+
+
+def closure_of(function: FunctionType) -> dict[str, Any]:
+    variables = {}
+    for variable, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            variables[variable] = cell.cell_contents
+        except ValueError:
+            continue
+    return variables
+
+
+def lift(library: ArrayLibrary, value: Any, read: Read) -> Any:
+    if class_name(value) in ("custom_jvp", "custom_vjp"):
+        return read(vars(value).get("fun"))
+    if class_name(value) == "PjitFunction":
+        held = vars(value)
+        static = {key: getattr(held.get("_jit_info"), key, None) for key in ("static_argnums", "static_argnames")}
+        is_understood = "_fun" in held and None not in static.values()
+        return transformed(Jit, library, held["_fun"], static, read) if is_understood else None
+    if type(value) is not FunctionType:
+        return None
+    code, held = _behind_the_boundary(value)
+    if code not in _BY_CODE:
+        return None
+    kind, options = _BY_CODE[code]
+    if "value_and_grad_f" in held:
+        _, held = _behind_the_boundary(held["value_and_grad_f"])
+    given = {option: held[option] for option in options if option in held}
+    return transformed(kind, library, held["fun"], given, read) if "fun" in held else None
+
+
+def _behind_the_boundary(function: FunctionType) -> tuple[str, dict[str, Any]]:
+    """The name and closure of a function, inside the wrapper with which JAX filters tracebacks."""
+    held = closure_of(function)
+    if function.__code__.co_name == "reraise_with_filtered_traceback" and type(held.get("fun")) is FunctionType:
+        return _behind_the_boundary(held["fun"])
+    return function.__code__.co_name, held
+
+
+def transformed(kind: type[Transform], library: ArrayLibrary, live: object, options: dict[str, Any], read: Read) -> Any:
+    fun = read(live)
+    with Spelled.each((fun, name_of(live, fun) or "")):
+        return kind(library, fun, **{option: read(value) for option, value in options.items()}).op
+
+
+def name_of(live: Any, fun: Any) -> str | None:
+    """Such as `loss` or `grad(loss)`, for a live function and its stand-in."""
+    if inner := transform_of(fun):
+        return inner.source and (inner.source if isinstance(inner, Jit) else f"{inner.name}({inner.source})")
+    return live.__name__ if type(live) is FunctionType and live.__name__.isidentifier() else None
