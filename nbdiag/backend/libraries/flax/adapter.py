@@ -1,7 +1,59 @@
-"""The adapter for Flax."""
+"""Flax behind the protocol. Its arrays are JAX's."""
 
-from nbdiag.backend.rules.dialect import ArrayLibrary
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from types import FunctionType
+from typing import Any, ClassVar
+
+from nbdiag.backend.failure import Failure
+from nbdiag.backend.libraries.flax import computing, errors, linen, nnx
+from nbdiag.backend.libraries.jax import LIBRARY as JAX
+from nbdiag.backend.libraries.jax.transforms.base import Jit
+from nbdiag.backend.libraries.jax.transforms.derivatives import Grad, ValueAndGrad
+from nbdiag.backend.libraries.jax.transforms.lifting import closure_of
+from nbdiag.backend.library import Library, Rule
+from nbdiag.backend.model import Model
+from nbdiag.backend.violation import Violation
+
+_HELD_BY_CLASS = {
+    ("flax.core.frozen_dict", "FrozenDict"): "_dict",
+    ("flax.nnx.transforms.compilation", "JitWrapped"): "fun",
+    ("flax.nnx.variablelib", "BatchStat"): "_raw_value",
+    ("flax.nnx.variablelib", "Param"): "_raw_value",
+}
+"""The wrappers that behave as what they hold, and the attribute that holds it."""
 
 
-class Flax(ArrayLibrary):
+def _itself(library: Library, value: Any, **options: Any) -> Any:
+    return value
+
+
+class Flax(Library):
     name = "flax"
+
+    functions: ClassVar[Mapping[str, Mapping[str, Rule]]] = {
+        "flax.core": {"freeze": _itself},
+        "flax.linen": {"avg_pool": computing.pool, "compact": _itself, "max_pool": computing.pool, "nowrap": _itself},
+        "flax.nnx": {"Param": _itself, "grad": Grad.rule, "jit": Jit.rule, "value_and_grad": ValueAndGrad.rule},
+    }
+    models: ClassVar[Mapping[str, Mapping[str, type[Model]]]] = {"flax.linen": linen.MODELS, "flax.nnx": nnx.MODELS}
+
+    def apply(self, op: str, rule: Rule, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        return rule(JAX, *args, **kwargs)
+
+    def lift(self, value: Any, read: Callable[[object], Any]) -> Any:
+        kind = type(value)
+        if kind is FunctionType:
+            is_wrapped_method = value.__code__.co_name == "wrapped_module_method"
+            return read(closure_of(value).get("fun")) if is_wrapped_method else None
+        named = tuple(vars(type)[slot].__get__(kind) for slot in ("__module__", "__name__"))
+        if named == ("flax.nnx.helpers", "List"):
+            return [read(item) for key, item in vars(value).items() if key.isdigit()]
+        try:
+            return read(object.__getattribute__(value, _HELD_BY_CLASS[named]))  # type: ignore[index]
+        except (KeyError, AttributeError):
+            return None
+
+    def explain(self, failure: Failure) -> Violation | None:
+        return errors.explain(failure)

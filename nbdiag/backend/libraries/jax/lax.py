@@ -167,7 +167,7 @@ def _conv(
 
 def convolution(library: ArrayLibrary, x: Spec, takes: Takes, filters: Any, window: Window, layout: Layout) -> Spec:
     """Where other libraries refuse an input smaller than the window, JAX gives an empty result."""
-    if x.ndim == layout.rank and is_too_small(x, window, layout):
+    if x.ndim in (layout.rank, layout.rank - layout.batch_optional) and is_too_small(x, window, layout):
         raise Unknowable
     return convolve(library, x, takes, filters, window, layout)
 

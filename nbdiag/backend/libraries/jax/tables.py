@@ -121,4 +121,5 @@ METHODS: Mapping[str, Rule] = {
     "sort": tables.FUNCTIONS["sort"],
 }
 
-PROPERTIES: Mapping[str, Rule] = {**tables.PROPERTIES, "at": At}
+PROPERTIES: Mapping[str, Rule] = {**tables.PROPERTIES, "at": At, "value": _through}
+"""A wrapper that is read as the array inside it, such as a parameter, gives that array as its `value`."""

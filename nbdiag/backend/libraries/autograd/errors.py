@@ -1,0 +1,112 @@
+"""What autograd cannot trace, from the real error."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from nbdiag.backend.failure import Failure
+from nbdiag.backend.libraries.autograd.boxes import Box
+from nbdiag.backend.libraries.autograd.derivatives import several_outputs
+from nbdiag.backend.libraries.jax import trees
+from nbdiag.backend.libraries.jax.explain.reading import Explainers, arguments_of, only
+from nbdiag.backend.libraries.jax.transforms.base import transform_of
+from nbdiag.backend.libraries.jax.transforms.derivatives import integer_input, not_scalar
+from nbdiag.backend.naming import name
+from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.values import Spec, show
+from nbdiag.backend.violation import Advice, Blame, Violation
+
+
+def explain(failure: Failure) -> Violation | None:
+    for pattern, explainer in _EXPLAINERS if failure.violation is None else ():
+        if found := re.search(pattern, failure.message[:1000]):
+            return explainer(failure, found)
+    return None
+
+
+def _held(failure: Failure, variable: str) -> Any:
+    """A variable of the innermost differential operator."""
+    frames = (frame for frame in reversed(failure.frames) if frame.module == "autograd.differential_operators")
+    return failure.read(next((frame.variables.get(variable) for frame in frames), None))
+
+
+def _subject(failure: Failure) -> str:
+    transform = transform_of(failure.callee)
+    return transform.subject if transform else "the function"
+
+
+def _not_scalar(failure: Failure, found: re.Match[str]) -> Violation | None:
+    output = _held(failure, "ans")
+    if isinstance(output, Spec) and output.size not in (1, None):
+        return not_scalar(_subject(failure), output)
+    is_complex = isinstance(output, complex) or (isinstance(output, Spec) and kind_of(output.dtype) == "complex")
+    returned = "a complex number" if is_complex else trees.structure(output)
+    return several_outputs(_subject(failure), returned if output is not None and returned else "several values")
+
+
+def _integer_input(failure: Failure, found: re.Match[str]) -> Violation:
+    def is_integer(value: Any) -> bool:
+        return kind_of(value.dtype) in ("bool", "int") if isinstance(value, Spec) else isinstance(value, int)
+
+    if transform_of(failure.callee):
+        return integer_input(_subject(failure), only(arguments_of(failure), is_integer), found[1], "float64")
+    culprit = only(arguments_of(failure), lambda value: isinstance(value, Box) and is_integer(value))
+    return integer_input("the function", culprit, found[1], "float64")
+
+
+def _assignment(failure: Failure, found: re.Match[str]) -> Violation | None:
+    if failure.op != "__setitem__":
+        return None
+    target, _, value = failure.args
+    is_traced = isinstance(value, Box) or any(isinstance(local, Box) for local in failure.variables.values())
+    if not isinstance(target, Box) and (isinstance(value, list | tuple) or not is_traced):
+        return None
+    if isinstance(target, Box):
+        headline = f"{target} {show(target.shape)} is being differentiated, so it cannot be assigned into"
+    else:
+        shape = f" {show(value.shape)}" if isinstance(value, Spec) and value.shape is not None else ""
+        headline = (
+            f"{name(value)}{shape} is being differentiated, so it cannot be assigned into {name(target, 'an array')}"
+        )
+    return Violation(
+        "gradient",
+        headline,
+        "autograd traces ops that make new arrays, and has no gradient for assignment",
+        blame=[Blame(value), Blame(target)],
+        topic="gradient",
+        remedies=[
+            Advice("build the array in one go, with `np.where`, `np.concatenate`, `np.pad` or `np.array([...])`")
+        ],
+    )
+
+
+def _untraceable_call(failure: Failure, found: re.Match[str]) -> Violation:
+    culprit = only(failure.tensors, lambda tensor: isinstance(tensor, Box))
+    return _untraceable(failure, culprit, "use the function from `autograd.numpy` or `autograd.scipy` instead")
+
+
+def _missing_method(failure: Failure, found: re.Match[str]) -> Violation:
+    boxes = [value for value in failure.variables.values() if isinstance(value, Box)]
+    return _untraceable(failure, boxes[0] if len(boxes) == 1 else None, f"call `np.{found[1]}` instead", found[1])
+
+
+def _untraceable(failure: Failure, culprit: Spec | None, advice: str, op: str | None = None) -> Violation:
+    subject = "an argument" if culprit is None else f"{culprit} {show(culprit.shape)}"
+    return Violation(
+        "gradient",
+        f"{subject} is being differentiated, but autograd cannot trace `{op or (failure.op or 'this').strip('_')}`",
+        "inside `grad` a value is an ArrayBox, which only autograd's own functions accept",
+        blame=[] if culprit is None else [Blame(culprit)],
+        topic="gradient",
+        remedies=[Advice(advice)],
+    )
+
+
+_EXPLAINERS: Explainers = (
+    (r"only applies to real scalar-output functions", _not_scalar),
+    (r"^Can't differentiate w\.r\.t\. type <class '(?:numpy\.)?(u?int\d*|bool)_?'>", _integer_input),
+    (r"^setting an array element with a sequence\.$|^'ArrayBox' object does not support item assign", _assignment),
+    (r"^'ArrayBox' object has no attribute '(\w+)'", _missing_method),
+    (r"not '?ArrayBox'?$|of type ArrayBox which has no callable|^VJP of \w+ wrt argnums", _untraceable_call),
+)

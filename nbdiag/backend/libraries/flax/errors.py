@@ -1,0 +1,102 @@
+"""Linen's errors about the variables given to `apply`."""
+
+from __future__ import annotations
+
+import re
+
+from nbdiag.backend.failure import Failure
+from nbdiag.backend.libraries.flax.linen import as_initialised
+from nbdiag.backend.libraries.flax.variables import Kernel
+from nbdiag.backend.libraries.jax import LIBRARY as JAX
+from nbdiag.backend.libraries.jax.explain.reading import Explainers, parsed
+from nbdiag.backend.rules.neural.channels import Layout, require_channels
+from nbdiag.backend.rules.neural.dense import require_features
+from nbdiag.backend.values import Spec, show
+from nbdiag.backend.violation import Advice, Blame, Violation
+
+_SHAPE = r"\([\d, ]*\)"
+_PARAMETER = r'parameter "(?P<name>\w+)" in "(?P<path>[^"]*)"'
+
+
+def explain(failure: Failure) -> Violation | None:
+    for pattern, explainer in _EXPLAINERS:
+        if found := re.search(pattern, failure.message[:1000]):
+            return explainer(failure, found)
+    return None
+
+
+def _dotted(path: str, *more: str) -> str:
+    return ".".join([*filter(None, path.split("/")), *more])
+
+
+def _parameter_shape(failure: Failure, found: re.Match[str]) -> Violation | None:
+    stored, needed = parsed(found["stored"]), parsed(found["needed"])
+    x = failure.tensors[0] if failure.tensors and failure.op in ("__call__", "apply") else None
+    if found["name"] == "kernel" and x is not None and x.shape and len(stored) == len(needed) > 1:
+        if stored[-2] == x.dims[-1] != needed[-2] and "instead" in found[0]:
+            stored, needed = needed, stored  # some versions name the two the other way round
+        if needed[-2] == x.dims[-1] and (*needed[:-2], needed[-1]) == (*stored[:-2], stored[-1]):
+            if violation := _unfit_input(x, Kernel(_dotted(found["path"]), Spec(stored, None, JAX.name))):
+                return violation
+    parameter = _dotted(found["path"], found["name"])
+    return Violation(
+        "shape",
+        f"`{parameter}` is stored with shape {show(stored)}, but this call needs {show(needed)}"
+        if "instead" not in found[0]
+        else f"`{parameter}` has shapes {show(stored)} and {show(needed)} in the variables and in this call",
+        "`apply` needs the variables that `init` makes for the same model and the same size of input",
+        blame=[] if x is None else [Blame(x)],
+        topic="layer",
+        remedies=[Advice("run `init` again, with this model and an example shaped like the data")],
+    )
+
+
+def _unfit_input(x: Spec, kernel: Kernel) -> Violation | None:
+    layout = Layout(kernel.weights.ndim - 2, channels_last=True, batch_optional=True)
+    try:
+        with as_initialised(kernel) as takes:
+            if layout.spatial_rank == 0:
+                require_features(JAX, x, takes)
+            elif layout.spatial_rank <= 3 and x.ndim <= layout.rank:
+                require_channels(JAX, x, takes, layout)
+    except Violation as violation:
+        return violation
+    return None
+
+
+def _missing_collection(failure: Failure, found: re.Match[str]) -> Violation:
+    parameter, collection = _dotted(found["path"], found["name"]), found["collection"]
+    return Violation(
+        "shape",
+        f"the variables given to `apply` have no `{collection}`, where `{parameter}` is kept",
+        "`apply` takes the whole dict that `init` returns, with one entry for each collection",
+        topic="layer",
+        remedies=[Advice(f'put the collection under its name, as in `{{"{collection}": {collection}}}`')],
+    )
+
+
+def _missing_parameter(failure: Failure, found: re.Match[str]) -> Violation:
+    return Violation(
+        "shape",
+        f"the variables given to `apply` have no `{_dotted(found['path'], found['name'])}`",
+        "`apply` needs every parameter that `init` makes for this model",
+        topic="layer",
+        remedies=[Advice("run `init` again if the model has changed, and check that these are its variables")],
+    )
+
+
+_EXPLAINERS: Explainers = (
+    (
+        rf"^For {_PARAMETER}, .* generate shape (?P<needed>{_SHAPE}), .* has shape (?P<stored>{_SHAPE})",
+        _parameter_shape,
+    ),
+    (
+        rf"generate shape (?P<stored>{_SHAPE}) but got shape (?P<needed>{_SHAPE}) instead for {_PARAMETER}",
+        _parameter_shape,
+    ),
+    (
+        r'^Tried to access "(?P<name>\w+)" from collection "(?P<collection>\w+)" in "(?P<path>[^"]*)"',
+        _missing_collection,
+    ),
+    (r'^Could not find parameter named "(?P<name>\w+)" in scope "(?P<path>[^"]*)"', _missing_parameter),
+)

@@ -1,0 +1,99 @@
+"""The kernels that linen's `init` makes and `apply` is given.
+
+A layer's name depends on the order in which modules are constructed, which is not always seen. So a layer is held to
+no kernel in particular: it fails only if no kernel of its size takes its input.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from nbdiag.backend.libraries.jax import trees
+from nbdiag.backend.model import Model
+from nbdiag.backend.rules.sizes import differ
+from nbdiag.backend.values import Spec, Unknown
+from nbdiag.report import Shape
+
+
+class Kernel(NamedTuple):
+    """Its last two axes are the features in and out."""
+
+    owner: str
+    weights: Spec
+
+
+class Variables(Model):
+    """Stands for the tree that `init` gives, and for its `params`."""
+
+    def __init__(self, *, is_growing: bool = False) -> None:
+        self._kernels: list[Kernel] = []
+        self._used: list[Kernel] = []
+        self._is_growing = is_growing
+        self._is_complete = True
+
+    def __getitem__(self, key: Any) -> Any:
+        if key == "params":
+            return self
+        self._is_complete &= key == "batch_stats"  # any other part may be changed through this reference
+        return Unknown()
+
+    def __setitem__(self, key: Any, value: Any) -> Variables:
+        self._is_complete = False
+        return self
+
+    def _description(self) -> str:
+        return "variables"
+
+    def _gather(self, tree: Any, owner: str = "") -> None:
+        if isinstance(tree, Variables):
+            self._kernels += tree._kernels
+            self._is_complete &= tree._is_complete
+        elif (children := trees.branches(tree)) is None:
+            self._is_complete &= isinstance(tree, Spec) and tree.shape is not None
+        else:
+            for key, child in children.items():
+                if key == "kernel" and isinstance(child, Spec) and child.shape:
+                    self._kernels.append(Kernel(owner, child))
+                elif key != "batch_stats":
+                    self._gather(child, str(key))
+
+
+_bound: ContextVar[Variables | None] = ContextVar("variables", default=None)
+
+
+def gathered(tree: Any) -> Variables:
+    variables = Variables()
+    variables._gather(tree)
+    return variables
+
+
+@contextmanager
+def binding(variables: Variables) -> Iterator[None]:
+    token = _bound.set(variables)
+    try:
+        yield
+    finally:
+        _bound.reset(token)
+
+
+def unfit_kernel(owner: str, shape: Shape) -> Kernel | None:
+    """Ask for a kernel of this shape. If `apply` was given none, the answer is the one that was likeliest meant."""
+    variables = _bound.get()
+    if variables is None or not variables._is_complete:
+        return None
+    if variables._is_growing:
+        variables._kernels.append(Kernel(owner, Spec(shape, None, "jax")))
+        return None
+    alike = [kernel for kernel in variables._kernels if _agree(kernel.weights.dims, shape, but=len(shape) - 2)]
+    unused = [kernel for kernel in alike if kernel not in variables._used]
+    fitting = [kernel for kernel in (*unused, *alike) if _agree(kernel.weights.dims, shape)]
+    variables._used += fitting[:1]
+    return None if fitting or None in shape else next(iter(unused), None)
+
+
+def _agree(first: Shape, second: Shape, but: int | None = None) -> bool:
+    pairs = enumerate(zip(first, second, strict=False))
+    return len(first) == len(second) and not any(differ(*sizes) for axis, sizes in pairs if axis != but)
