@@ -83,6 +83,9 @@ class Unit:
             delattr(self, name)
 
     def place(self, lineno: int) -> Place:
+        if self.cell is None and self.run_by:  # text that is in no editor belongs to the line that ran it
+            outer, line = self.run_by
+            return outer.place(line)
         return Place(self.cell, self._row(lineno).line, self.filename if self.cell is None else None)
 
     def line(self, lineno: int) -> str:

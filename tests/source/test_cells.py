@@ -47,6 +47,7 @@ def underlined(site):
         ("x = f'{1 / 0:>5} and {2}'", 1, "1 / 0"),
         ("raise KeyError(1)", 1, "raise KeyError(1)"),
         ("import asyncio\nx = await asyncio.sleep(0) / 0", 2, "await asyncio.sleep(0) / 0"),
+        ("x = 1\nget_ipython().run_cell('y = 1\\ny = 2\\ny / 0');", 2, "y / 0"),
         ("%%capture --no-stdout\n\nx = 1\ny = x / 0", 4, "x / 0"),
     ],
 )
