@@ -33,6 +33,7 @@ def assert_shows_what_is_promised(notebook, path):
         errors = [output for output in cell.outputs if output.output_type == "error"]
         assert len(errors) == ("raises-exception" in cell.metadata.get("tags", [])), cell.source
     text = without_colour("\n".join(map(shown_text, cells_that_run(notebook))))
+    assert "nbdiag failed" not in text
     assert [pattern for pattern in PROMISED[path.stem] if not re.search(pattern, text)] == [], text
 
 
