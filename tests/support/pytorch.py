@@ -47,14 +47,24 @@ class TorchComparison(Comparison):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             real = getattr(torch.nn, name)(*positional, **named)
-        for model in (LIBRARY.models["torch.nn"][name](*positional, **named), Interpreter().reader.read(real)):
+        for model in (LIBRARY.models["torch.nn"][name](*positional, **named), live(real)):
             verdict = self.compare("__call__", model, real, args, kwargs)
+        return verdict
+
+    def sound_verdict(self, op, rule, call, truth):
+        verdict = self._verdict(op, rule, call)
+        self._require_sound(verdict, truth, call)
         return verdict
 
     def _verdict(self, op, rule, call):
         if op != "__call__":
             return super()._verdict(op, rule, call)
         return super()._verdict("Parameter", lambda _: rule(*call[0], **call[1]), ((), {}))
+
+
+def live(value):
+    """A live object as the interpreter reads it."""
+    return Interpreter().reader.read(value)
 
 
 def settings(*positional, **named):

@@ -119,6 +119,8 @@ def test_view_needs_what_torch_needs_of_the_strides(layout, x, fixed, position):
         laid_out.method(method, x, shape)
     for method in ("contiguous", "clone", "float", "double", "exp", "flatten"):
         laid_out.method(method, x)
+    laid_out.method("__matmul__", x, x)
+    laid_out.method("__matmul__", array((3, 3), "float32"), x)
 
 
 @pytest.mark.parametrize("name", ["squeeze", "unsqueeze", "flatten", "unbind", "squeeze_", "unsqueeze_"])

@@ -86,7 +86,7 @@ class Torch(ArrayLibrary):
             return effects.overwritten(result, operands)
         if isinstance(result, Spec) and any(map(is_numpy_array, args)):
             return Spec(result.shape, None, self.name)  # NumPy does the work, and promotes in its own way
-        return effects.computed(result, operands, dense=op not in tables.OF_UNKNOWN_LAYOUT)
+        return effects.computed(result, operands, dense=tables.IS_CONTIGUOUS.get(op))
 
     def _as_python_number(self, value: Any) -> Any:
         """NumPy's scalars, and numbers that are not known, promote as Python's numbers do."""

@@ -22,12 +22,13 @@ def each_tensor(change: Callable[[Spec], Spec], result: Any) -> Any:
     return result
 
 
-def computed(result: Any, operands: Sequence[Any], *, dense: bool = True) -> Any:
-    """The result of an op that makes new values. `dense` is whether contiguous operands give a contiguous result."""
+def computed(result: Any, operands: Sequence[Any], *, dense: bool | None = None) -> Any:
+    """The new values made from `operands`. `dense` is whether it is contiguous: by default, if they all are."""
     inputs = tensors_in(operands)
     in_graph = _in_graph(inputs, operands)
     device = _device(inputs)
-    dense = dense and all(x.strides is not None and x.strides == contiguous_strides(x.shape) for x in inputs)
+    if dense is None:
+        dense = all(x.strides is not None and x.strides == contiguous_strides(x.shape) for x in inputs)
     may_be_cast = modes.current().autocast is not False
 
     def inherit(x: Spec) -> Spec:

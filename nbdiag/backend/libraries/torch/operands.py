@@ -74,7 +74,7 @@ def not_a_tensor(value: Any, taker: object) -> Violation:
 
 def require_kind(x: Spec, kinds: Sequence[str], taker: object = None, topic: str = "dtype") -> None:
     """`kinds` holds kinds or exact dtypes, the one to cast to first."""
-    if x.dtype is None or x.dtype in kinds or kind_of(x.dtype) in kinds:
+    if x.dtype is None or x.size == 0 or x.dtype in kinds or kind_of(x.dtype) in kinds:
         return
     words = {"float": "floating-point values", "int": "integers"}
     accepted = " or ".join(_DTYPES_OF_KIND.get(kind, kind) for kind in kinds if kind != "complex")

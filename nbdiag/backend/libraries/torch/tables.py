@@ -82,9 +82,10 @@ _FUNCTIONS_AND_METHODS: dict[str, Rule] = {
     "inverse": tables.LINALG["inv"],
 }
 
+_NEVER_IN_PLACE = words("isnan isinf isfinite isclose maximum minimum logaddexp")
 IN_PLACE: dict[str, Rule] = {
     **tables.IN_PLACE_OPERATORS,
-    **{f"{name}_": in_place.writing(rule) for name, rule in _ELEMENTWISE.items()},
+    **{f"{name}_": in_place.writing(rule) for name, rule in _ELEMENTWISE.items() if name not in _NEVER_IN_PLACE},
     **in_place.METHODS,
     "__setitem__": selection.setitem,
     "masked_fill_": in_place.writing(selection.masked_fill),
@@ -158,11 +159,12 @@ SELF_CONTAINED = frozenset(
 
 BROADCASTING = frozenset({*_ELEMENTWISE, *tables.OPERATORS} - {"__matmul__", "__getitem__"})
 
-OF_UNKNOWN_LAYOUT = words(
-    """einsum tensordot inverse inv pinv solve cholesky matrix_power meshgrid nonzero argwhere where diag cdist
-    scaled_dot_product_attention"""
-)
-"""The ops that may give a result that is not contiguous, even from operands that are."""
+IS_CONTIGUOUS = {
+    **dict.fromkeys(words("__matmul__ matmul mm bmm"), True),
+    **dict.fromkeys(words("einsum tensordot inverse inv pinv solve cholesky matrix_power cdist"), False),
+    **dict.fromkeys(words("meshgrid nonzero argwhere where diag scaled_dot_product_attention"), False),
+}
+"""The ops whose result is always contiguous, and those whose result may not be even if their operands are."""
 
 _OPTIMIZERS = words("Adadelta Adagrad Adam AdamW Adamax NAdam RAdam RMSprop SGD")
 _SCHEDULERS = words("CosineAnnealingLR ExponentialLR LambdaLR LinearLR MultiStepLR OneCycleLR ReduceLROnPlateau StepLR")

@@ -177,7 +177,7 @@ class Layer(Module):
 
     _covers_subclasses = False
     _shown: ClassVar[tuple[str, ...]] = ()
-    _dense: ClassVar[bool] = True
+    _dense: ClassVar[bool | None] = None
 
     def _output(self, *args: Any, **kwargs: Any) -> Any:
         raise Unknowable

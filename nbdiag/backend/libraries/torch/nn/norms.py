@@ -9,7 +9,7 @@ from nbdiag.backend.libraries.torch.nn.spatial import Spatial, of_each_rank
 from nbdiag.backend.libraries.torch.operands import require_kind, require_weight_dtype, tensor
 from nbdiag.backend.library import Library, Rule
 from nbdiag.backend.naming import source_of
-from nbdiag.backend.rules.arguments import listed, require_rank
+from nbdiag.backend.rules.arguments import listed
 from nbdiag.backend.rules.neural import channels
 from nbdiag.backend.rules.neural.channels import Layout
 from nbdiag.backend.rules.neural.expectation import Takes, require_divisible
@@ -140,7 +140,6 @@ def layer_norm(library: Library, input: Any, normalized_shape: Any, *_: Any, **_
 
 def channel_norm(_: Library, input: Any, *__: Any, **___: Any) -> Spec:
     x = tensor(input)
-    require_rank(x, 2)
     require_kind(x, ("float",))
     return x.like(x.shape)
 

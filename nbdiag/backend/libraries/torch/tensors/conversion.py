@@ -57,11 +57,11 @@ def to(_: Library, x: Spec, *args: Any, **kwargs: Any) -> Spec:
         in_graph: bool | None = False
     else:
         in_graph = x.requires_grad if result.dtype and modes.current().grad else None
-    return replace(result, requires_grad=in_graph, strides=copied_strides(x))
+    return replace(result, requires_grad=in_graph, strides=None if "memory_format" in kwargs else copied_strides(x))
 
 
-def _to(library: Library, x: Spec, *_: Any, destination: Any, **__: Any) -> Spec:
-    return to(library, x, destination)
+def _to(library: Library, x: Spec, *_: Any, destination: Any, device: Any = None, **options: Any) -> Spec:
+    return to(library, x, destination, **options)
 
 
 def type_(library: Library, x: Spec, dtype: Any) -> Spec:

@@ -119,6 +119,8 @@ def arange(library: ArrayLibrary, *bounds: Any, **options: Any) -> Spec:
     named = {"start": 0, "end": None, "step": 1}
     named.update(zip(("end",) if len(bounds) == 1 and "end" not in options else tuple(named), bounds, strict=False))
     named.update({bound: options.pop(bound) for bound in named.keys() & options.keys()})
+    if kind_of(dtype_named(options.get("dtype"))) == "int" and any(isinstance(x, float) for x in named.values()):
+        return made((None,), None, **options)
     return _made_as(creation.arange(library, *named.values()), **options)
 
 

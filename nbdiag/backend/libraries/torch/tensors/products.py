@@ -13,7 +13,7 @@ from nbdiag.backend.rules.broadcasting import broadcast
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.neural.expectation import move_axis
 from nbdiag.backend.rules.sizes import differ
-from nbdiag.backend.values import Spec, show
+from nbdiag.backend.values import Spec, Unknowable, show
 from nbdiag.backend.violation import Advice, Blame, Rename, Violation
 
 
@@ -60,6 +60,12 @@ def outer(library: ArrayLibrary, input: Any, vec2: Any) -> Spec:
     return products.outer(library, input, vec2)
 
 
+def tensordot(library: ArrayLibrary, a: Any, b: Any, dims: Any = 2) -> Spec:
+    if 1 in (*tensor(a).dims, *tensor(b).dims):
+        raise Unknowable  # an axis of size 1 is broadcast before the sum
+    return products.tensordot(library, a, b, dims)
+
+
 def einsum(library: ArrayLibrary, equation: Any, *operands: Any) -> Spec:
     return shared_einsum.einsum(library, equation, *map(tensor, listed(unpacked(operands))))
 
@@ -92,5 +98,5 @@ SHARED: dict[str, Rule] = {
 FUNCTIONS: dict[str, Rule] = {
     "cdist": cdist,
     "einsum": einsum,
-    "tensordot": lambda library, a, b, dims=2: products.tensordot(library, a, b, dims),
+    "tensordot": tensordot,
 }
