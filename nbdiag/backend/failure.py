@@ -14,9 +14,14 @@ class Step(Protocol):
 
     op: str  # a function's or method's name, `__add__` or `__iadd__` for operators, `__next__` for a loop's item
     callee: Any  # the model that was called, made or iterated, if any
-    args: Sequence[Any]  # a method's receiver first
-    kwargs: Mapping[str, Any]
     result: Any
+
+    @property
+    def args(self) -> Sequence[Any]:
+        """A method's receiver comes first."""
+
+    @property
+    def kwargs(self) -> Mapping[str, Any]: ...
 
     @property
     def source(self) -> str: ...

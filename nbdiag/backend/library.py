@@ -37,8 +37,8 @@ class Library:
 
     spellings: ClassVar[Mapping[str, str]] = {}
     """`Rewrite` templates for the general edits: `transpose`, `permute` ({axes}), `insert_axis` ({axis}, {index}),
-    `drop_axis` ({axis}, {index}), `flatten_batch`, `cast` ({dtype}), `cast_<dtype>`, `to_device` ({other}), and the
-    keyword `keepdims`. `{index}` is a subscript that does the same, such as `:, None`."""
+    `drop_axis` ({axis}, {index}), `flatten_batch`, `cast` ({dtype}), `cast_<dtype>`, `to_device` ({other}), the
+    function `where` and the keyword `keepdims`. `{index}` is a subscript that does the same, such as `:, None`."""
 
     precedence: ClassVar[int] = 1
     """Between tensors of two libraries, the higher one's operator applies."""

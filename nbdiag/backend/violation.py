@@ -71,7 +71,8 @@ class Violation(Exception):
     Transposes, axes, `keepdims`, casts, devices and layer sizes are tried from `blame`, likeliest culprit first, so
     `remedies` holds only what is peculiar to the op. If the library's message has numbers, one of `sizes` must be
     among them, or the violation is not believed. `assumed` is the result once the fault is mended, where that does
-    not depend on how. `steps` are earlier steps known to be responsible, each with a sentence that has `{place}`.
+    not depend on how. `steps` are earlier steps known to be responsible, or values that stand for the steps that made
+    them, each with a sentence that has `{place}`.
     """
 
     def __init__(

@@ -36,11 +36,12 @@ def with_history(
     rerun: Rerun,
 ) -> Report:
     """Add what needs an interpretation that traces values. `blames` and `remedies` are about the values in that one."""
+    fixes = find_fixes(traced, violation, blames, remedies, rerun)
     return report._replace(
         layers=layers_up_to(traced, traced.violation or violation),
         origin=tell_origin(traced, violation, blames),
-        next_failure=_next_failure(traced),
-        fixes=find_fixes(traced, violation, blames, remedies, rerun),
+        next_failure=None if any(fix.edit for fix in fixes) else _next_failure(traced),
+        fixes=fixes,
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -34,14 +35,15 @@ class Testimony:
         if self._use_library_frame() | self._use_message():
             self._resolve_again()
         self.machine.run(self.machine.attempt, step)
-        if step.violation and not agrees(step.violation, scene.message):
+        if step.violation and not agrees(step.violation, scene.message, self._inferred()):
             step.violation = None
             self.drop_inferences()
 
     @property
     def libraries(self) -> list[Library]:
+        """Those that may have raised the error. NumPy leaves no frame and has no error class, so it is the default."""
         of_operands = (library_named(tensor.library) for tensor in self.tensors)
-        return list(dict.fromkeys([*self.scene.libraries, *of_operands]))
+        return list(dict.fromkeys([*self.scene.libraries, *of_operands])) or [library_named("numpy")]
 
     @property
     def tensors(self) -> list[Spec]:
@@ -63,6 +65,9 @@ class Testimony:
         for key, value in self._arguments().items():
             if any(self.evidence(tensor) == "inferred" for tensor in tensors_in(value)):
                 self._set(key, Unknown())
+
+    def _inferred(self) -> list[Spec]:
+        return [tensor for tensor in self.tensors if self.evidence(tensor) == "inferred"]
 
     def _arguments(self) -> dict[int | str, Any]:
         return {**dict(enumerate(self.step.args)), **self.step.kwargs}  # type: ignore[dict-item]
@@ -97,7 +102,7 @@ class Testimony:
         if self.step.run is None and not isinstance(self.step.node, ast.BinOp | ast.Compare | ast.AugAssign):
             return False
         operands = {key: value for key, value in self._arguments().items() if _may_be_tensor(value)}
-        for library in self.libraries or [library_named("numpy")]:
+        for library in self.libraries:
             shapes = library.message_shapes(self.scene.message)
             if shapes and len(shapes) == len(operands):
                 stated = dict(zip(operands, shapes, strict=True))
@@ -106,7 +111,7 @@ class Testimony:
                     for key in stated
                     if self._is_observed(operands[key])
                 ):
-                    return any([self._adopt(key, operands[key], stated[key], library) for key in stated])
+                    return sum(self._adopt(key, operands[key], stated[key], library) for key in stated) > 0
         return False
 
     def _adopt(self, key: int | str, value: Any, shape: Shape, library: Library) -> bool:
@@ -133,9 +138,18 @@ def numbers_in(message: str) -> set[int]:
     return {int(number) for number in re.findall(r"(?<![A-Za-wyz_\d.])\d{1,18}(?!\d|\.\d)", message[:5000])}
 
 
-def agrees(violation: Violation, message: str) -> bool:
+def agrees(violation: Violation, message: str, doubted: Sequence[Spec]) -> bool:
+    """Whether the message bears the violation out, and above all the sizes of the `doubted` operands."""
     numbers = numbers_in(message)
-    return not violation.sizes or not numbers or any(abs(size) in numbers for size in violation.sizes)
+    if violation.sizes and numbers and not any(abs(size) in numbers for size in violation.sizes):
+        return False
+    clashes = (
+        blame for blame in violation.blame if blame.axis is not None and any(blame.operand is t for t in doubted)
+    )
+    states_both_sizes = violation.kind == "shape" and len(numbers - {0, 1}) > 1
+    return not states_both_sizes or all(
+        blame.wants not in numbers or blame.operand.dims[blame.axis] in (None, *numbers) for blame in clashes
+    )
 
 
 def _may_be_tensor(value: Any) -> bool:

@@ -59,7 +59,8 @@ def _of_call(
     else:
         return {}
     first = len(step.arguments) - written
-    held: dict[int | str, object] = {-1: MISSING} | dict(enumerate(received[start : start + written], first))  # type: ignore[assignment]
+    held: dict[int | str, object] = {-1: MISSING}
+    held.update(enumerate(received[start : start + written], first))
     if start and is_method and code.co_name != "__init__":
         held[0 if code.co_name == called and first else -1] = received[0]
     return held

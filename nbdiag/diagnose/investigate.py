@@ -78,14 +78,14 @@ class _Investigation:
             return violation, traced.violation.blame, traced.violation.remedies
         pairs = [(blame, self._counterpart(subject_of(blame))) for blame in violation.blame]
         blames = [blame._replace(operand=value) for blame, value in pairs if value is not None]
-        if not blames and traced.violation:
-            blames = traced.violation.blame
         remedies: list[Remedy] = []
         for remedy in violation.remedies:
             if isinstance(remedy, Advice) or remedy.target is None or isinstance(remedy.target, Step):
                 remedies.append(remedy)
             elif (value := self._counterpart(remedy.target)) is not None:
                 remedies.append(remedy._replace(target=value))
+        if traced.violation:
+            return violation, traced.violation.blame, [*remedies, *traced.violation.remedies]
         return violation, blames, remedies
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from nbdiag.backend.failure import Failure
 from nbdiag.backend.naming import source_of
 from nbdiag.backend.rules.array_like import arrays_among
-from nbdiag.backend.rules.wording import axes, blame, given
+from nbdiag.backend.rules.wording import blame, given, has_rank
 from nbdiag.backend.values import Spec, Unknown, show
 from nbdiag.backend.violation import Violation
 from nbdiag.diagnose.evidence import SIZE_WORDS
@@ -21,27 +21,31 @@ from nbdiag.infer.standins import tensors_in
 _MESSAGE_LIMIT = 1000
 _MAX_TIES = 3
 
-_SHAPE = r"[(\[]\s*\d{1,18}\s*(?:,\s*\d{1,18}\s*)*,?\s*[)\]]|\b\d{1,18}(?:x\d{1,18})+\b"
+_NOT_ABOUT_SIZES = (AttributeError, ImportError, KeyError, NameError, OSError)
+_SUBJECTS = rf"{SIZE_WORDS}|square|rank|ndim|channels|values|items|points|number of"
+
+_SHAPE = r"[(\[]\s*\d{1,18}\s*,(?:\s*\d{1,18}\s*,?){0,32}\s*[)\]]|\b\d{1,18}(?:x\d{1,18})+\b"
+_NUMBER = r"(?<![\w.\-/#:])\d{1,18}(?![\w/]|\.\d)"
 _RANK = r"(?i)\b(\d|one|two|three)[- ]?(?:d|dims?|dimensions?|dimensional)\b|\b(?:ndim|rank|with dim)\b\W{1,4}(\d)\b"
 _RANK_WORDS = {"one": 1, "two": 2, "three": 3}
-_POSITION = r"(?i)\b(?:axis|dim|index|operand|line|arg|argument|input|output|position|row|column|code|error)\W{1,2}\d+"
-_NUMBER = r"(?<![\w.\-/#:])\d{1,18}(?![\w/]|\.\d)"
-_DEMAND = r"\b(?i:expect\w*|must|should|requir\w+|needs?|only)\b"
-_BOUNDED = r"(?i)at (least|most)|or (more|less|fewer|higher)|(greater|less|more) than|[<>]|\d (or|to) \d[- ]?d"
+_POSITION = r"(?i)\b(?:axis|dim|index|operand|line|arg|argument|input|output|position|row|column|code)\W{1,2}\d+"
+_SOURCE_CODE = r"&&|\|\||\w::\w"
+
+_DEMAND = r"\b(?i:expect\w*|must|should|requir\w+|needs?|is not)\b"
+_WHAT_CAME = r"\b(?:got|but|not|found|instead|received)\b"
+_BOUNDED = r"(?i)at (least|most)|or (more|less|fewer|higher)|(greater|less|more) than|[<>]|\d (or|to) \d|between"
 _ALIKE = (
-    r"(?i)(?:same|equal(?: in)?|identical|matching) (length|size|shape|dimensions)"
-    r"|(length|size|shape)s?\b.{0,40}(?:must|do(?:es)? not|don't) (?:match|agree|be equal|be the same)"
+    r"(?i)(same|equal( in)?|identical|matching|inconsistent|incompatible) (length|size|shape|dimension)|broadcastable"
+    r"|(length|size|shape)s?\b.{0,40}(incompatible|(must|not|n't) (match|agree|be equal|be the same))"
 )
-_SQUARE = r"(?i)square (matrix|matrices|array)|be square|not square"
-_SUBJECTS = rf"{SIZE_WORDS}|square|rank|ndim|channels|values|items|points"
-_NOT_ABOUT_SIZES = (AttributeError, ImportError, KeyError, NameError, OSError)
+_SQUARE = r"(?i)square (\S+ )?(matrix|matrices|array)|(be|not) square"
 
 
 class _Call(NamedTuple):
     name: str
     message: str
     arrays: Sequence[Spec]
-    integers: Sequence[int]
+    numbers: Sequence[int]  # those that other arguments could have put in the message
     is_complete: bool  # whether no argument is an array of unknown size
 
 
@@ -71,15 +75,27 @@ def tie_sizes(failure: Failure) -> Violation | None:
     if failure.op is None or isinstance(failure.error, _NOT_ABOUT_SIZES) or not re.search(_SUBJECTS, message):
         return None
     values = [*failure.args, *failure.kwargs.values()]
-    lists = (value for value in values if isinstance(value, list) and not tensors_in(value))
+    lists = (value for value in values if isinstance(value, list | range) and not tensors_in(value))
     call = _Call(
         "the op" if failure.op.startswith("__") else f"`{failure.op}`",
         message,
         [x for x in (*failure.tensors, *arrays_among(lists)) if x.shape is not None and source_of(given(x))],
-        [value for value in values if isinstance(value, int)],
+        [number for value in values for number in _numbers_of(value)],
         all(x.size is not None for x in failure.tensors) and Unknown not in map(type, values[1:]),
     )
-    return _stated_sizes(call) or _stated_rank(call) or _unlike(call) or _not_square(call)
+    return _not_square(call) or _stated_sizes(call) or _stated_rank(call) or _unlike(call)
+
+
+def _numbers_of(value: object) -> list[int]:
+    if isinstance(value, tuple):
+        return [len(value), *(item for item in value if isinstance(item, int))]
+    return [value] if isinstance(value, int) else []
+
+
+def _demanded(message: str) -> str:
+    """What the message asks for, up to where it says what came instead. A bound is not taken for a demand."""
+    demand = re.search(rf"{_DEMAND}(.*?)(?:{_WHAT_CAME}|$)", message)
+    return demand[1] if demand and not re.search(_BOUNDED, message) else ""
 
 
 def _stated_sizes(call: _Call) -> Violation | None:
@@ -87,27 +103,31 @@ def _stated_sizes(call: _Call) -> Violation | None:
     if not ties:
         return None
     quotes = "in the message, " + ", and ".join(tie.quote for tie in ties)
-    demanded = re.search(rf"{_DEMAND}\D{{0,30}}?({_SHAPE}|{_NUMBER})", _without_positions(call.message))
-    if len(ties) == 1 and demanded and _sizes(demanded[1]) != _sizes(ties[0].stated):
-        [tie], wanted = ties, demanded[1]
-        wants = int(wanted) if tie.axis is not None and wanted.isdigit() else None
-        headline = f"{tie.fact}, but {call.name} asks for {wanted}"
-        return Violation("shape", headline, quotes, blame=[blame(tie.array, tie.axis, wants)])
-    headline = f"{call.name} refused its arguments: " + " and ".join(tie.fact for tie in ties)
-    return Violation("shape", headline, quotes, blame=[blame(tie.array, tie.axis) for tie in ties])
+    demanded = re.match(rf"[a-zA-Z:= ]{{0,40}}({_SHAPE}|{_NUMBER})", _without_positions(_demanded(call.message)))
+    if len(ties) > 1 or demanded is None:
+        headline = f"{call.name} refused its arguments: " + " and ".join(tie.fact for tie in ties)
+        return Violation("shape", headline, quotes, blame=[blame(tie.array, tie.axis) for tie in ties])
+    [tie], wanted = ties, demanded[1]
+    if _sizes(wanted) == _sizes(tie.stated):
+        return None
+    headline = f"{tie.fact}, but {call.name} asks for {wanted}"
+    return Violation("shape", headline, quotes, blame=[blame(tie.array, tie.axis)])
 
 
 def _ties(call: _Call) -> list[_Tie]:
     ties, rest = [], call.message
     for written in dict.fromkeys(re.findall(_SHAPE, call.message)):
         owners = [x for x in call.arrays if x.shape == _sizes(written)]
-        ties += [_Tie(owners[0])] if len(owners) == 1 else []
-        if owners or written.startswith("("):
+        if len(owners) == 1:
+            ties.append(_Tie(owners[0]))
+        if owners or not written.startswith("["):  # in brackets, it may be a size from each of several arrays
             rest = rest.replace(written, "")
-    for size in map(int, dict.fromkeys(re.findall(_NUMBER, _without_positions(rest)))):
+    if not call.is_complete or re.search(_SOURCE_CODE, call.message):
+        return list(dict.fromkeys(ties))
+    for size in map(int, re.findall(_NUMBER, _without_positions(rest))):
         places = [_Tie(x, axis) for x in call.arrays for axis, length in enumerate(x.dims) if length == size]
-        if len(places) == 1 and size > 1 and size not in call.integers and call.is_complete:
-            ties += [] if _Tie(places[0].array) in ties else places
+        if len(places) == 1 and size > 1 and size not in call.numbers and _Tie(places[0].array) not in ties:
+            ties += places
     return list(dict.fromkeys(ties))
 
 
@@ -121,27 +141,22 @@ def _without_positions(message: str) -> str:
 
 
 def _stated_rank(call: _Call) -> Violation | None:
-    """The ranks that follow a demand are allowed, up to where the message says what came instead."""
-    demand = re.search(rf"{_DEMAND}(.*?)(?:\b(?:got|but|not|found|instead|received)\b|$)", call.message)
-    named = re.findall(_RANK, demand[1]) if demand and not re.search(_BOUNDED, call.message) else []
-    allowed = sorted({_RANK_WORDS.get(rank.lower()) or int(rank) for rank in map("".join, named)})
+    """If every array has a rank that the message rules out, the first is as much at fault as any."""
+    named = map("".join, re.findall(_RANK, _demanded(call.message)))
+    allowed = sorted({_RANK_WORDS.get(rank.lower()) or int(rank) for rank in named})
     misfits = [x for x in call.arrays if x.ndim not in allowed]
-    if not allowed or len(misfits) != 1 or not call.is_complete:
+    is_clear = len(misfits) == 1 or (misfits == call.arrays and len({x.ndim for x in misfits}) == 1)
+    if not (allowed and is_clear and call.is_complete):
         return None
-    [x] = misfits
-    return Violation(
-        "rank",
-        f"{x} has {axes(x.ndim)}, but {call.name} asks for {' or '.join(map(str, allowed))}",
-        f"its shape is {show(x.shape)}"
-        + ", and the other arrays have as many axes as the message names" * (len(call.arrays) > 1),
-        blame=[blame(x)],
-    )
+    x = misfits[0]
+    headline = f"{has_rank(x)}, but {call.name} asks for {' or '.join(map(str, allowed))}"
+    return Violation("rank", headline, blame=[blame(x)], topic="axis")
 
 
 def _unlike(call: _Call) -> Violation | None:
-    """A demand that two arrays be alike, where only two were passed."""
-    alike = re.search(_ALIKE, call.message)
-    if alike is None or len(call.arrays) != 2 or not call.is_complete or re.search(_NUMBER, call.message):
+    """A demand that arrays be alike, where only two were passed."""
+    has_sizes = re.search(_NUMBER, _without_positions(call.message))
+    if len(call.arrays) != 2 or has_sizes or not call.is_complete or not re.search(_ALIKE, call.message):
         return None
     first, second = call.arrays
     if first.shape == second.shape:
@@ -150,7 +165,7 @@ def _unlike(call: _Call) -> Violation | None:
     return Violation(
         "shape",
         f"{first} has shape {show(first.shape)}, but {second} has shape {show(second.shape)}",
-        f"{call.name} asks for the same {(alike[1] or alike[2]).lower()}, and these are its only arrays",
+        f"{call.name} asks for sizes that match, and these are its only arrays",
         blame=[blame(second, axis), blame(first, axis)],
     )
 

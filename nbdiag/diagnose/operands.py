@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from nbdiag.backend.naming import counted
+from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.values import Spec, Unknown
 from nbdiag.backend.violation import Blame, Violation
 from nbdiag.infer.standins import Dims, tensors_in
@@ -30,10 +31,13 @@ def list_operands(
         source = step.spell(subject) or spell_variable(subject)
         if isinstance(blame.operand, Spec) and source and not blame.operand.weak:
             listed.append((source, blame.operand))
-    operands: dict[str, Operand] = {}
+    operands: dict[object, Operand] = {}
     for source, value in listed:
         own = [blame for blame in blames if subject_of(blame) is subject_of(Blame(value))]
-        operands.setdefault(source, _record(source, value, own, violation, evidence))
+        record = _record(source, value, own, violation, evidence)
+        if violation and own and is_bad_index(step, violation, value) and (contents := value.contents):
+            record = record._replace(detail=f"values {contents.low} to {contents.high}")
+        operands.setdefault((source, record.shape), record)
     if all(operand.shape is None for operand in operands.values()) and not violation:
         return ()
     shown = sorted(operands.values(), key=lambda operand: not operand.clashing)[:_MAX_OPERANDS]
@@ -44,6 +48,14 @@ def subject_of(blame: Blame) -> Any:
     """The argument that a blame is about, where the rule had converted it."""
     operand = blame.operand
     return operand.stands_for if isinstance(operand, Spec) and operand.stands_for is not None else operand
+
+
+def is_bad_index(step: Step, violation: Violation, value: Any) -> bool:
+    """Whether this holds the positions that are out of range, rather than being the tensor that they index."""
+    if violation.kind != "index" or not isinstance(value, Spec) or not value.shape or kind_of(value.dtype) != "int":
+        return False
+    tensors = tensors_in(step.args)
+    return step.op == "__call__" or len(tensors) < 2 or value is not tensors[0]
 
 
 def _arguments(step: Step, blames: list[Blame]) -> Iterator[tuple[str, Any]]:
@@ -80,8 +92,6 @@ def _record(
     kind = violation.kind if violation else None
     is_list = isinstance(value.stands_for, list | tuple)
     detail = f"a {type(value.stands_for).__name__} of {counted(len(value.stands_for), 'item')}" if is_list else None  # type: ignore[arg-type]
-    if kind == "index" and blames and value.dtype != "bool" and value.shape and (contents := value.contents):
-        detail = f"values {contents.low} to {contents.high}"
     rank = len(value.shape or ())
     return Operand(
         source,

@@ -9,6 +9,7 @@ import sys
 from nbdiag.backend.model import Model
 from nbdiag.diagnose.scene import Scene, ancestors
 from nbdiag.infer.branches import truth_of
+from nbdiag.infer.comprehensions import Comprehension
 from nbdiag.infer.interpreter import Interpreter, Watcher
 from nbdiag.infer.joins import join_all
 from nbdiag.infer.loops import iterate
@@ -20,7 +21,7 @@ from nbdiag.infer.steps import Argument, Step
 from nbdiag.source import Site, parent, statement_of
 
 _INLINED = (ast.ListComp, ast.SetComp, ast.DictComp) if sys.version_info >= (3, 12) else ()
-_TRUTH_TESTS = ("POP_JUMP", "JUMP_IF", "TO_BOOL")
+_TRUTH_TESTS = ("POP_JUMP", "JUMP_IF", "TO_BOOL", "UNARY_NOT")
 _ITERATION = ("FOR_ITER", "GET_ITER")
 
 
@@ -29,30 +30,40 @@ class Reached(Exception):
 
 
 class _Search(Watcher):
-    """Collects the steps that may be the one that failed."""
+    """Collects the steps that may be the one that failed. With no instruction to go by, any in the statement may."""
 
     def __init__(self, site: Site, node: ast.AST) -> None:
         self.node = node
         self.opname = site.opname or ""
         self.repeats = _inlined_around(node) is not None
+        self.tests_truth = self.opname.startswith(_TRUTH_TESTS)
+        self.may_test_truth = self.tests_truth or (self.opname == "COMPARE_OP" and _is_condition(node))
         self.candidates: list[Step] = []
 
     def performed(self, step: Step) -> None:
         if step.within or step.scope.machine.calls or not self._could_be(step):
             return
-        self.candidates.append(step)
-        is_the_only_one = self.opname and not self.repeats and step.op != "__bool__"
-        if step.violation or is_the_only_one:
+        if step.op != "__bool__" or step.violation or self.tests_truth:
+            self.candidates.append(step)
+        if step.violation or (self.opname and not self.repeats and not self.may_test_truth):
             raise Reached
 
     def _could_be(self, step: Step) -> bool:
         if not self.opname:
             return True
-        if self.opname.startswith(_TRUTH_TESTS) or self.opname == "UNARY_NOT":
-            return step.op == "__bool__"
+        if step.op == "__bool__":
+            return self.may_test_truth
         if self.opname in _ITERATION:
             return step.op == "__next__" and step.node in (self.node, getattr(self.node, "iter", None))
-        return step.node is self.node and step.op not in ("__bool__", "__next__")
+        return step.node is self.node and step.op != "__next__" and not self.tests_truth
+
+
+def _is_condition(node: ast.AST) -> bool:
+    """Whether the comparison's truth is taken, which Python 3.13 and later do in the same instruction."""
+    around = parent(node)
+    is_chained = isinstance(node, ast.Compare) and len(node.ops) > 1
+    is_logical = isinstance(getattr(around, "op", None), ast.And | ast.Or | ast.Not)
+    return is_chained or is_logical or node in (getattr(around, "test", None), *getattr(around, "ifs", ()))
 
 
 def reenact(scene: Scene) -> Step | None:
@@ -80,6 +91,8 @@ def _attempt(scene: Scene, distrusted: frozenset[Location]) -> tuple[Step | None
     machine.run(enter_contexts, scene, machine)
     machine.reader.overwritten.clear()
     scope = scene.scope(scene.site, machine)
+    if scene.site.opname == "RAISE_VARARGS":
+        return Step("raise", statement_of(node) or node, scope), set()
     machine.watcher = search = _Search(scene.site, node)
     with contextlib.suppress(Reached):
         machine.run(_interpret, node, search.opname, scope)
@@ -113,11 +126,10 @@ def _inlined_around(node: ast.AST) -> ast.AST | None:
     """The outermost comprehension that ran in this same frame, whose variables the error has already removed."""
     outermost, path = None, [node]
     for outer in ancestors(node):
-        if isinstance(outer, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
-            if outer.generators[0].iter not in path:
-                if not isinstance(outer, _INLINED):
-                    break
-                outermost = outer
+        if isinstance(outer, Comprehension) and outer.generators[0].iter not in path:
+            if not isinstance(outer, _INLINED):
+                break
+            outermost = outer
         path.append(outer)
     return outermost
 
@@ -133,9 +145,7 @@ def _choose(search: _Search, scope: Scope) -> Step | None:
         return _any_of(candidates)
     if candidates:
         return candidates[-1]
-    node = search.node
-    is_deliberate = isinstance(node, ast.Raise | ast.Assert) or isinstance(parent(node), ast.Assert)
-    return Step("raise", node, scope) if is_deliberate or not search.opname else None
+    return None if search.opname else Step("raise", search.node, scope)
 
 
 def _any_of(passes: list[Step]) -> Step:

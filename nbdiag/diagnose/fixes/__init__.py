@@ -7,6 +7,7 @@ from itertools import groupby, islice
 
 from nbdiag.backend.violation import Advice, Blame, Remedy, Violation
 from nbdiag.diagnose.fixes.candidates import propose
+from nbdiag.diagnose.fixes.edits import Candidate
 from nbdiag.diagnose.fixes.trial import Rerun, Trials
 from nbdiag.infer.steps import Step
 from nbdiag.report import Fix
@@ -20,15 +21,15 @@ def find_fixes(
 ) -> tuple[Fix, ...]:
     """Edits from the likeliest kind that has any, smaller results first, and advice in words where none fits."""
     trials = Trials(failing, violation, rerun)
-    candidates = {
-        (candidate.node, candidate.new): candidate for candidate in propose(failing, violation, blames, remedies)
-    }
+    candidates: dict[object, Candidate] = {}
+    for candidate in propose(failing, violation, blames, remedies):
+        candidates.setdefault((candidate.node, candidate.new), candidate)
     fixes: list[Fix] = []
     for _, alike in groupby(islice(candidates.values(), _MAX_TRIALS), lambda candidate: candidate.kind):
-        passed = [(size, candidate) for candidate in alike if (size := trials.result_size(candidate)) is not None]
-        for _, candidate in sorted(passed, key=lambda pair: pair[0]):
-            if edit := candidate.edit:
-                fixes.append(Fix(candidate.text, edit))
+        passed = [(outcome, candidate) for candidate in alike if (outcome := trials.judge(candidate)) is not None]
+        passed.sort(key=lambda pair: pair[0])
+        best = (candidate for outcome, candidate in passed if outcome.faults_left == passed[0][0].faults_left)
+        fixes = [Fix(candidate.text, edit) for candidate in best if (edit := candidate.edit)]
         if fixes:
             break
     return (*fixes[:_MAX_EDITS], *advice(violation, has_edit=bool(fixes)))

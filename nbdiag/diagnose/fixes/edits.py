@@ -13,7 +13,7 @@ from nbdiag.infer.steps import Step
 from nbdiag.report import Edit
 from nbdiag.source import Unit, parent
 
-_BINDS_TIGHTLY = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.ListComp, ast.Dict, ast.Tuple)
+BINDS_TIGHTLY = (ast.Name, ast.Constant, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.ListComp, ast.Dict, ast.Tuple)
 
 
 class Candidate(NamedTuple):
@@ -32,27 +32,19 @@ class Candidate(NamedTuple):
         return self.unit.edit(self.node, self.new)
 
 
-def fill(template: str, step: Step, node: ast.AST, failing: Step, **values: object) -> str | None:
+def fill(template: str, step: Step, node: ast.AST, failing: Step) -> str | None:
     """A `Rewrite` template's text for a node of the step. None if it needs something that the user has no name for."""
-    missing = False
-
-    def part(found: re.Match[str]) -> str:
-        nonlocal missing
-        key, following = found[1], found.string[found.end() : found.end() + 1]
-        if key in values:
-            return str(values[key])
+    pieces: list[str | None] = list(parts := re.split(r"\{(x|\d|module:[\w.]+)\}", template))
+    arguments = {str(position): (failing, argument.node) for position, argument in enumerate(failing.arguments)}
+    for at in range(1, len(parts), 2):
+        before, key, after = parts[at - 1 : at + 2]
         if key.startswith("module:"):
-            text = _name_of_module(key.removeprefix("module:"), step)
-        else:
-            argument = failing.arguments[int(key)].node if key.isdigit() and int(key) < len(failing.arguments) else None
-            source = (step, node) if key == "x" else (failing, argument)
-            is_alone = found.string[found.start() - 1 : found.start()] in "( " and following in ",)"
-            text = source[1] and _typed(source[0], source[1], parenthesise=not is_alone)
-        missing |= text is None
-        return text or ""
-
-    filled = re.sub(r"\{(\w+|module:[\w.]+)\}", part, template)
-    return None if missing else in_place_of(node, filled)
+            pieces[at] = _name_of_module(key.removeprefix("module:"), step)
+            continue
+        is_whole_item = before.endswith(("(", "[", ", ")) and after.startswith((",", ")", "]"))
+        owner, part = (step, node) if key == "x" else arguments.get(key, (failing, None))
+        pieces[at] = _typed(owner, part, parenthesise=not is_whole_item and template != f"{{{key}}}") if part else None
+    return None if None in pieces else in_place_of(node, "".join(filter(None, pieces)))
 
 
 def in_place_of(node: ast.AST, text: str) -> str:
@@ -61,9 +53,16 @@ def in_place_of(node: ast.AST, text: str) -> str:
     is_operand = isinstance(around, ast.BinOp | ast.UnaryOp | ast.Compare) or (
         isinstance(around, ast.Attribute | ast.Subscript) and around.value is node
     )
-    if not is_operand or not isinstance(node, _BINDS_TIGHTLY):
+    if not is_operand or not isinstance(node, BINDS_TIGHTLY):
         return text
-    return text if isinstance(parse(text, node), _BINDS_TIGHTLY) else f"({text})"
+    return text if isinstance(parse(text, node), BINDS_TIGHTLY) else f"({text})"
+
+
+def with_part(unit: Unit, whole: ast.AST, part: ast.AST, new: str) -> str | None:
+    """The text of `whole` with one part replaced, if that part's text is not ambiguous in it."""
+    text, old = unit.text(whole), unit.text(part)
+    head, found, tail = text.rpartition(old)
+    return head + new + tail if found and old not in head.partition("(")[2] else None
 
 
 def with_keyword(step: Step, keyword: str, source: str) -> tuple[ast.AST, str] | None:
@@ -98,7 +97,7 @@ def parse(text: str, like: ast.AST) -> ast.AST | None:
 
 def _typed(step: Step, node: ast.AST, parenthesise: bool) -> str | None:
     text = step.unit.text(node) if step.unit else None
-    return f"({text})" if text and parenthesise and not isinstance(node, _BINDS_TIGHTLY) else text
+    return f"({text})" if text and parenthesise and not isinstance(node, BINDS_TIGHTLY) else text
 
 
 def _name_of_module(dotted: str, step: Step) -> str | None:

@@ -1,95 +1,112 @@
-"""Edits that change a size where the user chose it: in a layer's constructor, or in an array made from nothing."""
+"""Edits that change a size where the user chose it: in a layer's constructor, or in an array that holds no data."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbdiag.backend.model import Model
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Blame, Violation
-from nbdiag.diagnose.fixes.edits import Candidate
+from nbdiag.diagnose.fixes.edits import BINDS_TIGHTLY, Candidate
 from nbdiag.diagnose.operands import subject_of
-from nbdiag.diagnose.origin.story import lineage, short_last_batch
+from nbdiag.diagnose.origin import flow
+from nbdiag.diagnose.origin.sentences import variable_of
 from nbdiag.infer.standins import tensors_in
-from nbdiag.infer.steps import Step
-from nbdiag.source import parent, statement_of
+from nbdiag.infer.steps import Provenance, Step
+from nbdiag.source import Unit, statement_of
 
-_FILLED = frozenset({"zeros", "ones", "empty", "full", "eye", "identity"})
+_FILLED = frozenset({"arange", "empty", "eye", "full", "identity", "ones", "zeros"})
+
+
+class _Choice(NamedTuple):
+    """The step that was given a size as an argument, and the size that would fit."""
+
+    step: Step
+    size: Any
+    wanted: int
+
+    @property
+    def makes_a_parameter(self) -> bool:
+        """Whether the step builds a layer, or an array that an object keeps, rather than data."""
+        statement = statement_of(self.step.node)
+        is_kept = isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Attribute)
+        return is_kept or isinstance(self.step.result, Model)
 
 
 def change_sizes(failing: Step, violation: Violation, blames: Sequence[Blame]) -> Iterator[Candidate]:
     if violation.kind not in ("shape", "index"):
         return
-    varies = any(short_last_batch(failing, blames))
-    found = [
-        (blame, *choice) for blame in blames if isinstance(blame.wants, int) for choice in _choices(failing, blame)
-    ]
-    for blame, step, size in sorted(found, key=lambda choice: not _makes_a_parameter(choice[1])):
-        located = step.locate(size)
-        if located and not located[1] and step.unit and isinstance(blame.wants, int):
-            name = failing.spell(subject_of(blame))
-            what = f"`{name}`" if name else subject_of(blame)._description() if blame.setting else "it"
-            text = (
-                f"build {what} with {blame.setting}={blame.wants}"
-                if blame.setting
-                else f"make {what} with size {blame.wants}"
-            )
+    provenance = failing.scope.machine.provenance
+    choices = [choice for blame in blames for choice in _choices(provenance, blame)]
+    if violation.kind == "index":
+        choices = [choice for choice in choices if choice.makes_a_parameter]
+    if len({id(choice.step.node) for choice in choices}) < len(choices):
+        return
+    varies = flow.short_last_batch(provenance, tensors_in(failing.args)) is not None
+    for choice in sorted(choices, key=lambda choice: not choice.makes_a_parameter):
+        step = choice.step
+        node, subscripts = step.locate(choice.size) or (None, "")
+        if node and not subscripts:
+            name = step.text(variable_of(step) or step.node)
             is_per_call = varies or (step.scope is failing.scope and step.scope.function is not None)
-            for kind, (unit, node, new) in enumerate(_ways(step, located[0], size, blame.wants, is_per_call)):
-                yield Candidate(f"size {id(step)} {kind}", text, unit, node, new)
+            for way, (unit, target, new) in enumerate(_ways(failing, choice, node, is_per_call)):
+                if unit and new != step.text(node):
+                    yield Candidate(f"size {id(step)} {way}", f"give `{name}` the size that fits", unit, target, new)
 
 
-def _choices(failing: Step, blame: Blame) -> Iterator[tuple[Step, Any]]:
-    """The step to which the size at fault was given as an argument, and that size."""
-    provenance, value = failing.scope.machine.provenance, subject_of(blame)
+def _choices(provenance: Provenance, blame: Blame) -> Iterator[_Choice]:
+    value, wanted = subject_of(blame), blame.wants
+    if not isinstance(wanted, int):
+        return
     if isinstance(value, Model) and blame.setting and (built := provenance.maker(value)):
         size = getattr(value, blame.setting)
-        yield built, size[0] if isinstance(size, tuple) and len(size) == 1 else size
+        yield _Choice(built, size[0] if isinstance(size, tuple) and len(size) == 1 else size, wanted)
     elif isinstance(value, Spec) and value.shape and blame.axis is not None:
         size = value.shape[blame.axis]
-        carriers = lineage(provenance, value, lambda earlier, _: any(other is size for other in earlier.shape or ()))
-        for _, step in carriers[-1:]:
-            if isinstance(step.callee, Model) and step.op == "__call__":
-                yield from ((built, size) for built in [provenance.maker(step.callee)] if built)
-            elif not tensors_in(step.args) and (step.op in _FILLED or _makes_a_parameter(step)):
-                yield step, size
+        for link in flow.carriers_of(provenance, value, size)[-1:]:
+            choice = _Choice(link.step, size, wanted)
+            if link.step.op == "__call__" and (built := provenance.maker(link.step.callee)):
+                yield choice._replace(step=built)
+            elif not link.sources and (link.step.op in _FILLED or choice.makes_a_parameter):
+                yield choice
 
 
-def _makes_a_parameter(step: Step) -> bool:
-    """Whether the step builds a layer, or an array that an object keeps, rather than data."""
-    statement = statement_of(step.node)
-    is_kept = isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Attribute)
-    return is_kept or isinstance(step.result, Model)
-
-
-def _ways(step: Step, node: ast.expr, size: Any, wanted: int, is_per_call: bool) -> Iterator[tuple[Any, ast.AST, str]]:
-    """Change the number that the argument came from, or use a variable that has the size, or write the size out."""
-    literal = step.scope.machine.provenance.maker(size)
-    if not is_per_call and literal and literal.op == "literal" and literal.node is not node and _is_setting(literal):
-        yield literal.unit, literal.node, str(wanted)
-    if spelled := _in_scope(step, wanted):
+def _ways(
+    failing: Step, choice: _Choice, node: ast.expr, is_per_call: bool
+) -> Iterator[tuple[Unit | None, ast.AST, str]]:
+    """Use what already has the size, or change the setting that the argument came from, or write the size out."""
+    step, size, wanted = choice
+    if spelled := next(_spellings_of(wanted, step, failing), None):
         yield step.unit, node, spelled
     if is_per_call:
         return
-    if isinstance(node, ast.Name) and isinstance(size, int) and wanted == 2 * size:
+    literal = flow.literal_behind(step.scope.machine.provenance, size)
+    if literal and literal.node is not node and flow.is_setting(literal):
+        yield literal.unit, literal.node, str(wanted)
+    is_layer = isinstance(step.result, Model)
+    if is_layer and isinstance(node, ast.Name) and wanted == 2 * size:
         yield step.unit, node, f"2 * {node.id}"
-    yield step.unit, node, str(wanted)
+    if is_layer or (isinstance(node, ast.Constant) and step.op != "arange"):
+        yield step.unit, node, str(wanted)
 
 
-def _is_setting(literal: Step) -> bool:
-    """Whether the number stands alone as an argument or a constant, rather than in the shape of some data."""
-    return isinstance(parent(literal.node), ast.keyword | ast.Call | ast.Assign)
+def _spellings_of(wanted: int, step: Step, failing: Step) -> Iterator[str]:
+    """Expressions, valid at `step`, for this very size and not for one that merely equals it."""
+    provenance, variables = step.scope.machine.provenance, step.scope.variables
+    yield from (name for name, value in variables.items() if value is wanted)
+    tensors = [(name, value) for name, value in variables.items() if _is_older(provenance, value, step)]
+    if statement_of(step.node) is statement_of(failing.node):
+        located = ((failing.locate(tensor), tensor) for tensor in tensors_in(failing.args))
+        plain = ((found[0], tensor) for found, tensor in located if found and isinstance(found[0], BINDS_TIGHTLY))
+        tensors[:0] = [
+            (failing.spell(tensor) or "", tensor) for node, tensor in plain if not isinstance(node, ast.Call)
+        ]
+    for name, tensor in tensors if step.scope.function or step.op == "arange" else ():
+        yield from (f"{name}.shape[{axis}]" for axis, size in enumerate(tensor.shape or ()) if size is wanted)
 
 
-def _in_scope(step: Step, wanted: int) -> str | None:
-    """An expression for this very size, not one that merely equals it."""
-    for name, value in step.scope.variables.items():
-        if value is wanted:
-            return name
-    for name, value in step.scope.variables.items():
-        for axis, size in enumerate(value.shape or ()) if isinstance(value, Spec) else ():
-            if size is wanted and (maker := step.scope.machine.provenance.maker(value)) and maker.order < step.order:
-                return f"{name}.shape[{axis}]"
-    return None
+def _is_older(provenance: Provenance, value: Any, step: Step) -> bool:
+    maker = provenance.maker(value) if isinstance(value, Spec) else None
+    return maker is not None and maker.order < step.order

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Violation
@@ -23,6 +23,13 @@ _STEP_LIMIT = 40_000
 """The most ops interpreted for all the trials of one diagnosis."""
 
 
+class Outcome(NamedTuple):
+    """Less is better."""
+
+    faults_left: int
+    result_size: int
+
+
 class Trials:
     def __init__(self, failing: Step, violation: Violation, rerun: Rerun) -> None:
         self.failing = failing
@@ -34,8 +41,8 @@ class Trials:
         others = (fault for fault in failing.scope.machine.faults if statement_of(fault.node) is not statement)
         self.other_faults = {position_of(fault.node, fault.unit) for fault in others}
 
-    def result_size(self, candidate: Candidate) -> int | None:
-        """How many elements the failing op gives with this edit, or None if the edit does not mend it."""
+    def judge(self, candidate: Candidate) -> Outcome | None:
+        """None if the edit does not mend the failing op, or breaks something else."""
         substitute = parse(candidate.new, candidate.node)
         if substitute is None or self.steps_left <= 0:
             return None
@@ -47,11 +54,12 @@ class Trials:
         if trial.has_failed or not self._is_mended(trial):
             return None
         results = [step.result.size for step in trial.passes if isinstance(step.result, Spec)]
-        return max(filter(None, results), default=0)
+        return Outcome(len(trial.faults_left), max(filter(None, results), default=0))
 
     def _is_mended(self, trial: _Trial) -> bool:
         candidate = trial.candidate
-        if self.failing.violation:
+        removes_the_op = trial.replaces_the_op and isinstance(trial.substitute, ast.Name | ast.Attribute)
+        if self.failing.violation and not (removes_the_op and candidate.is_vouched_for):
             return any(map(_is_certain_pass, trial.passes)) and not any(map(self._only_fits_by_growing, trial.passes))
         if candidate.fits:
             return bool(trial.values) and all(not is_vague(value) and candidate.fits(value) for value in trial.values)
@@ -59,9 +67,11 @@ class Trials:
 
     def _only_fits_by_growing(self, step: Step) -> bool:
         """Whether the edit makes the operands broadcast into something larger than either, which hides the fault."""
-        if self.violation.topic not in ("broadcast", "index") or not isinstance(step.result, Spec):
+        if self.violation.topic != "broadcast" or not isinstance(step.result, Spec):
             return False
-        return (step.result.size or 0) > max((tensor.size or 0 for tensor in tensors_in(step.args)), default=0)
+        ranks = [len(tensor.shape or ()) for tensor in tensors_in(self.failing.args)]
+        sizes = [tensor.size or 0 for tensor in tensors_in(step.args)]
+        return (step.result.size or 0) > max(sizes, default=0) or len(step.result.shape or ()) > max(ranks, default=0)
 
 
 class _Trial(Watcher):
@@ -72,6 +82,7 @@ class _Trial(Watcher):
         self.replaces_the_op = any(part is trials.failing.node for part in ast.walk(candidate.node))
         self.passes: list[Step] = []
         self.values: list[Any] = []
+        self.faults_left: set[object] = set()
         self.has_failed = False
 
     def performed(self, step: Step) -> None:
@@ -80,6 +91,8 @@ class _Trial(Watcher):
         if step.violation and position not in trials.other_faults:
             self.has_failed = True
             raise Reached
+        if step.violation:
+            self.faults_left.add(position)
         if step.node is self.substitute:
             self.values.append(step.result)
         is_new_op = self.replaces_the_op and step.node is self.substitute

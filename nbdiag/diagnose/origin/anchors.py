@@ -22,6 +22,7 @@ def plan_anchors(failing: ast.AST, earlier: Sequence[ast.stmt] = ()) -> Anchors:
     if inner is None:
         return anchors
     unsettled = {part.target.id for part in ast.walk(failing) if isinstance(part, ast.NamedExpr)}
+    unsettled |= names_in(failing).changed
 
     def settle(names: Iterable[str], assigned_by: ast.AST, before: ast.stmt) -> None:
         anchors[before].update(dict.fromkeys(set(names) - unsettled, assigned_by))

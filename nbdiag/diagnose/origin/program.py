@@ -13,6 +13,7 @@ CELL_LIMIT = 300
 STATEMENT_LIMIT = 1_000
 """How far back an origin is looked for."""
 
+_EARLIER_USES = 2
 _BINDS_FOR_CERTAIN = (ast.Assign, ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 
 
@@ -31,20 +32,28 @@ class Program(NamedTuple):
     assigned: set[str]
 
 
-def slice_before(wanted: Sequence[ast.stmt], before: Sequence[Line], earlier: Sequence[Unit]) -> Program:
-    """What `wanted` needs from the statements `before` it in its cell, and from `earlier` cells."""
+def slice_before(
+    wanted: Sequence[ast.stmt], before: Sequence[Line], earlier: Sequence[Unit], called: set[str]
+) -> Program:
+    """What `wanted` needs from the statements `before` it in its cell, and from `earlier` cells.
+
+    A few earlier uses of the `called` names are kept too, so that a trial edit must not break what worked.
+    """
     deferred: set[str] = set()
     while True:
         known = len(deferred)
-        program = _slice(wanted, before, earlier[-CELL_LIMIT:], deferred)
+        program = _slice(wanted, before, earlier[-CELL_LIMIT:], called, deferred)
         if len(deferred) == known:
             return program
 
 
-def _slice(wanted: Sequence[ast.stmt], before: Sequence[Line], earlier: Sequence[Unit], deferred: set[str]) -> Program:
-    """One backward pass. Any call may read the `deferred` names, and the pass adds those of the definitions it keeps."""
+def _slice(
+    wanted: Sequence[ast.stmt], before: Sequence[Line], earlier: Sequence[Unit], called: set[str], deferred: set[str]
+) -> Program:
+    """One backward pass. Any call may read the `deferred` names, to which the kept definitions add theirs."""
     needed: set[str] = set()
     program = Program([], set())
+    still_bound, uses_left = set(called), _EARLIER_USES
 
     def need(statement: ast.stmt) -> None:
         names = names_in(statement)
@@ -58,7 +67,10 @@ def _slice(wanted: Sequence[ast.stmt], before: Sequence[Line], earlier: Sequence
         names = names_in(line.statement)
         program.assigned.update(names.assigned)
         if needed.isdisjoint(names.touched):
-            continue
+            if not (uses_left and line.complete and names.calls and names.read & still_bound):
+                continue
+            uses_left -= 1
+        still_bound -= names.assigned
         if line.complete and isinstance(line.statement, _BINDS_FOR_CERTAIN):
             needed -= names.assigned
         need(line.statement)

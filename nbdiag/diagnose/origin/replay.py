@@ -11,17 +11,19 @@ from typing import Any
 
 from nbdiag.backend.model import Model
 from nbdiag.backend.values import Spec, Unknown
+from nbdiag.diagnose.evidence import agrees
 from nbdiag.diagnose.origin.anchors import Anchors, plan_anchors
 from nbdiag.diagnose.origin.program import Line, Program, slice_before
 from nbdiag.diagnose.reenact import Reached
 from nbdiag.diagnose.scene import Scene, function_around
 from nbdiag.infer import effects, functions
 from nbdiag.infer.interpreter import Interpreter, OutOfSteps, Watcher
+from nbdiag.infer.iteration import SHORT
 from nbdiag.infer.joins import could_be, is_vague
 from nbdiag.infer.names import body_names, names_in
 from nbdiag.infer.scope import Scope
-from nbdiag.infer.standins import FunctionNode, Instance, Live
-from nbdiag.infer.static import MISSING
+from nbdiag.infer.standins import FunctionNode, Instance, Live, tensors_in
+from nbdiag.infer.static import MISSING, class_name
 from nbdiag.infer.steps import Step, position_of
 from nbdiag.source import Site, history, parent, statement_of
 
@@ -98,7 +100,12 @@ class Replay:
         before = [Line(unit, statement) for statement in unit.tree.body[: unit.tree.body.index(self.remainder[0])]]
         runs = list(history())
         earlier = runs[: runs.index(unit)] if unit in runs else []
-        return slice_before(self.remainder, before, earlier)
+        return slice_before(self.remainder, before, earlier, self._called_names())
+
+    def _called_names(self) -> set[str]:
+        """The names through which the user's own code was called on the way to the failure."""
+        calls = (site.node for site in self.scene.stack[:-1] if isinstance(site.node, ast.Call))
+        return {name for call in calls for name in names_in(call.func).read}
 
     @cached_property
     def anchors(self) -> dict[object, tuple[Site, Anchors]]:
@@ -152,15 +159,27 @@ class _Run(Watcher):
         """Go straight into the failing functions, for when a library that nbdiag cannot follow called them."""
         self.is_in_failing_statement = True
         for name, value in self.machine.namespace(self.scene.site.globals).variables.items():
-            live = self.scene.site.globals.get(name)
-            if isinstance(value, Model) and value._backing and value._backing.class_name == type(live).__name__:
-                self.machine.reader.pair(live, value)
+            self._pair(self.scene.site.globals.get(name), self.machine.current(value))
         for site in self.scene.stack:
             function = function_around(site.node)
             if function and site.function and not self.has_arrived:
                 scope = self.scene.scope(site, self.machine)
                 scope.variables = {name: Unknown() for name in body_names(function).assigned}
                 functions.run_body(function, scope)
+
+    def _pair(self, live: Any, replayed: Any, depth: int = 2) -> None:
+        """Let a live object be read as its replayed twin, which has a history."""
+        reader = self.machine.reader
+        if isinstance(replayed, Model) and replayed._backing:
+            if replayed._backing.class_name == class_name(type(live)):
+                reader.pair(live, replayed)
+        elif isinstance(replayed, Spec):
+            if not is_vague(replayed) and isinstance(real := reader.read(live), Spec) and could_be(replayed, real):
+                reader.pair(live, replayed)
+        elif depth and type(live) is type(replayed) in (list, tuple, dict) and len(live) == len(replayed) <= SHORT:
+            items = (live.values(), replayed.values()) if type(live) is dict else (live, replayed)
+            for live_item, replayed_item in zip(*items, strict=True):
+                self._pair(live_item, replayed_item, depth - 1)
 
     def before(self, statement: ast.stmt, scope: Scope) -> None:
         owner = scope.function and position_of(scope.function, scope.unit)
@@ -181,12 +200,12 @@ class _Run(Watcher):
         if isinstance(replayed, Live) or not (is_vague(replayed) or _is_hollow(replayed) or may_overrule):
             return
         live = machine.reader.read(variables[name])
-        agrees = could_be(replayed, live)
-        if (agrees and not is_vague(replayed) and not _is_hollow(replayed)) or type(live) is Unknown:
+        is_consistent = could_be(replayed, live)
+        if (is_consistent and not is_vague(replayed) and not _is_hollow(replayed)) or type(live) is Unknown:
             return
-        if (agrees or may_overrule) and not self._depends_on_edit(replayed):
+        if (is_consistent or may_overrule) and not self._depends_on_edit(replayed):
             live = replace(live) if isinstance(live, Spec) else live
-            maker = machine.provenance.maker(replayed) if agrees else None
+            maker = machine.provenance.maker(replayed) if is_consistent else None
             if maker:
                 machine.provenance.credit(live, maker)
             elif not isinstance(assigned_by, FunctionNode):
@@ -208,7 +227,11 @@ class _Run(Watcher):
         if self.watcher:
             self.has_arrived |= is_target or id(step.node) in self.edited
             self.watcher.performed(step)
-        elif is_target and step.op == real.op and not self.match and could_be(step.args, real.args):
+        elif is_target and step.op == real.op and could_be(step.args, real.args):
+            if self.match and self.match.violation:
+                return
+            if step.violation and not agrees(step.violation, self.scene.message, doubted=tensors_in(step.args)):
+                return
             self.replay.variables = {name: step.scope.load(name) for name in _names_near(step)}
             if step.violation or not real.violation:
                 self.match, self.has_arrived = step, True

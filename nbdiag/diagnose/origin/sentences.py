@@ -1,135 +1,195 @@
-"""The wording of origins. Each sentence leaves `{place}` to be filled in."""
+"""The wording of origins."""
 
 from __future__ import annotations
 
 import ast
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from nbdiag.backend.model import Model
 from nbdiag.backend.naming import counted
 from nbdiag.backend.values import Spec, show
+from nbdiag.diagnose.origin.flow import ELEMENTWISE, Link, ShortBatch
 from nbdiag.infer.names import names_in
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Step
 from nbdiag.source import parent, statement_of
 
-OPERATOR_WORDS = {
-    "__add__": "plus",
-    "__sub__": "minus",
-    "__mul__": "times",
-    "__truediv__": "divided by",
-    "__eq__": "compared with",
-    "__ne__": "compared with",
-}
 _MAX_QUOTE = 48
 
 
-def became(step: Step, value: Any, operand: str | None) -> str:
-    """`operand` is the failing op's spelling of this very value, if it is one of its arguments."""
-    variable = _variable(step)
-    if step.op == "assigned" or (not step.checked and step.op != "list") or not isinstance(value, Spec | list):
-        return _last_assigned(step, value, operand)
-    if isinstance(value, list):
-        return f"{_subject(step, operand)} was made at {{place}}"
-    shape = show(value.shape)
-    inputs = tensors_in([argument.value for argument in step.inputs])
-    if step.op == "__next__":
-        return f"{_subject(step, operand)} is an item of {_quote(step, step.node)} at {{place}}, with shape {shape}"
+class Subject(NamedTuple):
+    """A culprit, and how the failing op spells it."""
+
+    value: Any
+    name: str | None
+
+
+class Told(NamedTuple):
+    """A sentence about a step, with `{place}` still to fill in."""
+
+    step: Step
+    text: str
+
+
+def became(links: Sequence[Link], link: Link, subject: Subject) -> Told:
+    value, step = link
+    if not _is_understood(link):
+        return _last_assigned(link, subject)
     if step.op == "__setitem__":
-        return f"{_quote(step, step.arguments[0].node)} was written into at {{place}}"
-    if not inputs and operand and not variable:
-        return f"`{operand}` is {_quote(step, step.node)} at {{place}}"
-    if not inputs:
-        return f"{_subject(step, operand)} was made with shape {shape} at {{place}}"
-    if step.op in (*OPERATOR_WORDS, "__matmul__") and len(inputs) == 2:
-        how = f"{show(inputs[0].shape)} {OPERATOR_WORDS.get(step.op, '@')} {show(inputs[1].shape)}"
+        return written(step)
+    shapes = [show(tensor.shape) for tensor in link.sources[:2]]
+    variable = _variable_holding(links, link)
+    if not link.changes_shape and step.op not in ELEMENTWISE:
+        return Told(step, f"{variable or _code(step)} has shape {show(value.shape)} at {{place}}")
+    if step.op in (*ELEMENTWISE, "__matmul__") and len(shapes) == 2:
+        how = f" {ELEMENTWISE.get(step.op, '@')} ".join(shapes)
     else:
-        how = " and ".join(show(tensor.shape) for tensor in inputs[:2])
-        how += f" by {_action(step)}" if variable else ""
-    return f"{_subject(step, None)} {'became' if variable else 'gave'} {shape} at {{place}}, from {how}"
+        how = " and ".join(shapes) + (f" by {_action(step)}" if variable else "")
+    made = f"{variable} became" if variable else f"{_code(step)} gave"
+    return Told(step, f"{made} {show(value.shape)} at {{place}}" + (f", from {how}" if shapes else ""))
 
 
-def has_property(step: Step, value: Spec, fact: str | None, operand: str | None, is_first: bool) -> str:
-    """About a dtype or a device."""
-    if step.op == "assigned" or not step.checked or fact is None:
-        return _last_assigned(step, value, operand)
-    fact = fact if fact == value.dtype else f"on {fact}"
-    if not is_first:
-        return f"{_subject(step, None)} is still {fact} at {{place}}"
-    by = f", by {_quote(step, step.node)}" if _variable(step) else ""
-    return f"{_subject(step, None)} was made {'as ' * (fact == value.dtype)}{fact} at {{place}}{by}"
+def goes_back_to(links: Sequence[Link], subject: Subject) -> Told:
+    """About the first step in a value's history."""
+    link = links[-1]
+    value, step = link
+    if not _is_understood(link):
+        return _last_assigned(link, subject)
+    variable, operand = _variable_holding(links, link), _quoted(subject.name or "the value")
+    shape = f" with shape {show(value.shape)}" if isinstance(value, Spec) else ""
+    if step.op == "__next__":
+        return Told(step, f"{operand} comes from the loop over {_code(step)} at {{place}}")
+    if variable == operand:
+        return Told(step, f"{variable} was made{shape} at {{place}}")
+    if variable:
+        verb = "is" if value is subject.value else "goes back to"
+        return Told(step, f"{operand} {verb} {variable}, which was made{shape} at {{place}}")
+    return Told(step, f"{operand} {'is' if value is subject.value else 'goes back to'} {_code(step)} at {{place}}")
 
 
-def built(step: Step, model: Model, name: str | None, setting: str | None, size: Any) -> str:
-    subject = _subject(step, name) if _variable(step) or name else f"`{model._description()}`"
+def source_of_size(carriers: Sequence[Link], size: int | None, subject: Subject) -> Told:
+    link = carriers[-1]
+    if not _is_understood(link) or link.value is subject.value or size is None:
+        return became(carriers, link, subject) if link.sources else goes_back_to(carriers, subject)
+    if link.sources and link.step.op != "__next__":
+        return became(carriers, link, subject)
+    variable = _variable_holding(carriers, link)
+    if variable and variable == _quoted(subject.name or ""):
+        return goes_back_to(carriers, subject)
+    source = f"{variable}, which was made with shape {show(link.value.shape)}" if variable else _code(link.step)
+    return Told(link.step, f"the size {size} comes from {source} at {{place}}")
+
+
+def got_property(links: Sequence[Link], fact: str | None, subject: Subject) -> Told:
+    """About the step that gave a value its dtype or its device."""
+    link = links[-1]
+    if not _is_understood(link) or fact is None or link.step.op == "__next__":
+        return goes_back_to(links, subject)
+    variable = _variable_holding(links, link, same="dtype")
+    fact = fact if fact == link.value.dtype else f"on {fact}"
+    if variable:
+        return Told(link.step, f"{variable} has been {fact} since {_code(link.step)} at {{place}}")
+    return Told(link.step, f"{_code(link.step)} gave a result that is {fact}, at {{place}}")
+
+
+def kept_property(link: Link, fact: str | None) -> Told:
+    fact = fact if fact == link.value.dtype else f"on {fact}"
+    return Told(link.step, f"{_code(link.step, variable_of(link.step))} is still {fact} at {{place}}")
+
+
+def built(step: Step, model: Subject, setting: str | None, size: Any) -> Told:
+    variable = variable_of(step)
+    name = _code(step, variable) if variable else _quoted(model.name or model.value._description())
     if not step.checked:
-        return f"{subject} was last assigned at {{place}}"
-    if not isinstance(size, int | tuple) or setting is None:
-        return f"{subject} was built at {{place}}"
-    noun = next((noun for noun in ("feature", "channel") if noun in setting and isinstance(size, int)), None)
-    return f"{subject} was built {f'for {counted(size, noun)}' if noun else f'with {setting}={size}'} at {{place}}"  # type: ignore[arg-type]
+        return Told(step, f"{name} was last assigned at {{place}}")
+    noun = next((noun for noun in ("feature", "channel") if noun in (setting or "")), None)
+    if isinstance(size, int) and noun:
+        return Told(step, f"{name} was built for {counted(size, noun)} at {{place}}")
+    how = f" with {setting}={size}" if isinstance(size, int | tuple) else ""
+    return Told(step, f"{name} was built{how} at {{place}}")
 
 
-def chosen(literal: Step) -> str:
+def chosen(literal: Step) -> Told:
     around = parent(literal.node)
-    while around and not isinstance(around, ast.Call | ast.Assign | ast.arguments | ast.stmt):
+    while around and not isinstance(around, ast.Call | ast.arguments | ast.stmt):
         around = parent(around)
-    where = f"in {_quote(literal, around)} at" if isinstance(around, ast.Call | ast.Assign) else "at"
-    return f"the size {literal.result} was chosen {where} {{place}}"
+    where = f" in {_code(literal, around)}" if isinstance(around, ast.Call | ast.Assign) else ""
+    return Told(literal, f"the size {literal.result} was chosen{where} at {{place}}")
 
 
-def squeezed(step: Step) -> str:
-    before, after = show(step.args[0].shape), show(step.result.shape)
-    return f"`squeeze()` at {{place}} removed every axis of size 1, the batch axis included: {before} became {after}"
+def written(step: Step) -> Told:
+    return Told(step, f"{_code(step, step.arguments[0].node)} was written into at {{place}}")
 
 
-def last_batch(step: Step, size: int, full: int) -> str:
-    return (
-        f"this is the short last batch of {_quote(step, step.node)} at {{place}}: {counted(size, 'item')}, not {full}"
-    )
+def added_to(step: Step) -> Told:
+    return Told(step, f"{_code(step, step.arguments[0].node)} got its items from {_code(step)} at {{place}}")
 
 
-def made_batches(step: Step, full: int) -> str:
-    return f"{_subject(step, None)} was set to batches of {full} at {{place}}, which does not divide the data"
+def squeezed(step: Step) -> Told:
+    change = f"{show(step.args[0].shape)} became {show(step.result.shape)}"
+    return Told(step, f"`squeeze()` at {{place}} takes every axis of size 1, also a batch of one: {change}")
 
 
-def _last_assigned(step: Step, value: Any, operand: str | None) -> str:
-    shape = f", with shape {show(value.shape)}" if isinstance(value, Spec) and value.shape is not None else ""
-    if step.op == "assigned":
-        names = sorted(names_in(step.node).touched)
-        subject = f"`{names[0]}`" if len(names) == 1 else f"`{operand}`" if operand else "its input"
-        return f"{subject} {'was last assigned' if isinstance(step.node, ast.stmt) else 'comes from the loop'} at {{place}}{shape}"
-    if _variable(step):
-        return f"{_subject(step, operand)} was last assigned at {{place}}{shape}"
-    return f"{f'`{operand}`' if operand else 'its input'} comes from {_quote(step, step.node)} at {{place}}{shape}"
+def last_batch(batch: ShortBatch) -> Told:
+    sizes = f"{counted(batch.size, 'item')}, not {batch.full_size}"
+    return Told(batch.cut_by, f"this is the short last batch of {_code(batch.cut_by)} at {{place}}: {sizes}")
 
 
-def _variable(step: Step) -> ast.AST | None:
+def made_batches(step: Step, batch: ShortBatch) -> Told:
+    name = _code(step, variable_of(step))
+    return Told(step, f"{name} makes batches of {batch.full_size} at {{place}}, with {batch.size} left over")
+
+
+def variable_of(step: Step) -> ast.AST | None:
     """The target that the step's result is assigned to."""
     statement = statement_of(step.node)
     if isinstance(statement, ast.AugAssign) and statement is step.node:
         return statement.target
-    if isinstance(statement, ast.For) and statement.iter is step.node and isinstance(statement.target, ast.Name):
-        return statement.target if step.op == "__next__" else None
     if not isinstance(statement, ast.Assign):
         return None
     target, value = statement.targets[0], statement.value
     if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple) and len(target.elts) == len(value.elts):
-        return target.elts[value.elts.index(step.node)] if step.node in value.elts else None
+        return next((name for name, item in zip(target.elts, value.elts, strict=True) if item is step.node), None)
     return target if value is step.node and not isinstance(target, ast.Tuple) else None
 
 
-def _subject(step: Step, operand: str | None) -> str:
-    variable = _variable(step)
-    return f"`{operand}`" if operand and not variable else _quote(step, variable or step.node)
+def _variable_holding(links: Sequence[Link], link: Link, same: str = "shape") -> str | None:
+    """The variable that the link's statement assigns, if the rest of that statement leaves this fact as it is."""
+    statement, fact = statement_of(link.step.node), getattr(link.value, same, None)
+    for value, step in (link, *links):
+        is_alike = statement_of(step.node) is statement and getattr(value, same, None) == fact
+        if is_alike and (variable := variable_of(step)):
+            return _code(step, variable)
+    return None
+
+
+def _is_understood(link: Link) -> bool:
+    is_shaped = isinstance(link.value, list) or (isinstance(link.value, Spec) and link.value.shape is not None)
+    return is_shaped and (link.step.checked or link.step.op == "list")
+
+
+def _last_assigned(link: Link, subject: Subject) -> Told:
+    value, step = link
+    shape = f", with shape {show(value.shape)}" if isinstance(value, Spec) and value.shape is not None else ""
+    operand = _quoted(subject.name or "the value")
+    targets = sorted(names_in(step.node).touched) if step.op == "assigned" else []
+    if variable := variable_of(step):
+        return Told(step, f"{_code(step, variable)} was last assigned at {{place}}{shape}")
+    if len(targets) == 1 or (targets and subject.name in targets):
+        name = operand if subject.name in targets else _quoted(targets[0])
+        return Told(step, f"{name} was last assigned at {{place}}{shape}")
+    source = "the statement" if isinstance(step.node, ast.stmt) else _code(step)
+    return Told(step, f"{operand} comes from {source} at {{place}}")
 
 
 def _action(step: Step) -> str:
     if step.op == "__call__":
-        return _quote(step, step.callee_node)
-    return _quote(step, step.node) if step.op.startswith("__") else f"`{step.op}`"
+        return _code(step, step.callee_node)
+    return _code(step) if step.op.startswith("__") else f"`{step.op}`"
 
 
-def _quote(step: Step, node: ast.AST | None) -> str:
-    text = step.text(node or step.node)
-    return f"`{text if len(text) <= _MAX_QUOTE else text[: _MAX_QUOTE - 1] + '…'}`"
+def _code(step: Step, node: ast.AST | None = None) -> str:
+    return _quoted(step.text(node or step.node))
+
+
+def _quoted(text: str) -> str:
+    return text if text == "the value" else f"`{text if len(text) <= _MAX_QUOTE else text[: _MAX_QUOTE - 1] + '…'}`"

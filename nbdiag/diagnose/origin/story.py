@@ -1,167 +1,133 @@
-"""Reads the data flow behind a violation, and tells the few steps that matter."""
+"""Picks the few steps behind a violation that matter."""
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
 from nbdiag.backend.model import Model
-from nbdiag.backend.values import Series, Spec
+from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Blame, Violation
-from nbdiag.diagnose.operands import subject_of
-from nbdiag.diagnose.origin import sentences
+from nbdiag.diagnose.operands import is_bad_index, subject_of
+from nbdiag.diagnose.origin import flow, sentences
+from nbdiag.diagnose.origin.sentences import Subject, Told
 from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Provenance, Step
 from nbdiag.report import Origin
 from nbdiag.source import statement_of
 
 _MAX_ORIGINS = 3
-_MAX_CHAIN = 200
-
-Link = tuple[Any, Step]
-"""A value and the step that made it."""
-
-Told = tuple[Step, str]
-"""A step and a sentence about it, with `{place}` still to fill in."""
+_MAX_HISTORY = 200
 
 
 def tell_origin(failing: Step, violation: Violation, blames: Sequence[Blame]) -> tuple[Origin, ...]:
     """`failing` comes from an interpretation that traces values, and `blames` are about its values."""
+    provenance = failing.scope.machine.provenance
+    blames = _traceable(failing, blames)
     stories = [list(_story(failing, violation, blame)) for blame in blames]
-    in_turn = [told for rank in zip_longest(*stories) for told in rank if told]
     here = statement_of(failing.node)
-    told = [*violation.steps, *_patterns(failing, blames)]
-    told += [(step, text) for step, text in in_turn if statement_of(step.node) is not here]
+    elsewhere = [[told for told in story if statement_of(told.step.node) is not here] for story in stories]
+    in_turn = [told for rank in zip_longest(*elsewhere) for told in rank if told]
+    culprits = [subject_of(blame) for blame in blames]
     origins: dict[object, Origin] = {}
-    for step, text in told:
+    for step, text in (*_known_steps(failing, violation), *_patterns(provenance, culprits, failing.args), *in_turn):
         if place := step.place:
             origins.setdefault(place, Origin(place, text.replace("{place}", str(place))))
     return tuple(origins.values())[:_MAX_ORIGINS]
 
 
-def lineage(provenance: Provenance, value: Any, resembles: Callable[[Spec, Spec], object] | None = None) -> list[Link]:
-    """The value and the tensors that it came from, latest first, going at each op to the input that it most resembles."""
-    links: list[Link] = []
-    while len(links) < _MAX_CHAIN and (step := provenance.maker(value)) and all(step is not seen for _, seen in links):
-        links.append((value, step))
-        inputs = tensors_in([argument.value for argument in step.inputs])
-        if isinstance(value, Spec) and resembles:
-            inputs = [tensor for tensor in inputs if resembles(tensor, value)]
-        elif isinstance(value, Spec):
-            inputs.sort(key=lambda tensor: (tensor.shape != value.shape, -len(tensor.shape or ())))
-        containers = [argument.value for argument in step.inputs if isinstance(argument.value, list | Model)]
-        value = next(iter(inputs or ([] if resembles else containers)), None)
-    return links
+def _known_steps(failing: Step, violation: Violation) -> Iterator[Told]:
+    """What the rule or the adapter holds responsible. A value stands for the step that made it."""
+    for subject, text in (*violation.steps, *(failing.violation.steps if failing.violation else ())):
+        if step := subject if isinstance(subject, Step) else failing.scope.machine.provenance.maker(subject):
+            yield Told(step, text)
+
+
+def _traceable(failing: Step, blames: Sequence[Blame]) -> list[Blame]:
+    """A value made inside a container of layers has no history of its own, so the container's input stands for it."""
+    provenance = failing.scope.machine.provenance
+    known = [blame for blame in blames if provenance.maker(subject_of(blame))]
+    if len(known) == len(blames):
+        return known
+    inputs = [Blame(tensor) for tensor in tensors_in(failing.args)[:1]]
+    return [*known, *inputs, *([Blame(failing.callee)] if isinstance(failing.callee, Model) else [])]
 
 
 def _story(failing: Step, violation: Violation, blame: Blame) -> Iterator[Told]:
     """The steps behind one culprit, likeliest first."""
     provenance = failing.scope.machine.provenance
     value = subject_of(blame)
-    name = failing.spell(value)
+    subject = Subject(value, failing.spell(value))
     if isinstance(value, Model):
-        yield from _of_model(provenance, value, blame.setting, name)
-    elif isinstance(value, Spec) and violation.kind in ("dtype", "device"):
-        fact = getattr(value, violation.kind)
-        same = lineage(provenance, value, lambda earlier, _: getattr(earlier, violation.kind) == fact)
-        for tensor, step in [*same[-1:], *same[:-1][::-1][:2]]:
-            yield (
-                step,
-                sentences.has_property(step, tensor, fact, name if tensor is value else None, tensor is same[-1][0]),
-            )
-    else:
-        yield from _of_shape(provenance, value, blame.axis, name)
+        inside = next((layer.path for layer in violation.layers if layer.failed), None)
+        return _of_model(provenance, Subject(value, subject.name or inside), blame.setting)
+    if isinstance(value, Spec) and violation.kind in ("dtype", "device"):
+        return _of_property(provenance, subject, violation.kind)
+    if is_bad_index(failing, violation, value):
+        return _of_values(provenance, subject)
+    return _of_shape(failing, subject, blame.axis)
 
 
-def _of_model(provenance: Provenance, model: Model, setting: str | None, name: str | None) -> Iterator[Told]:
-    size = getattr(model, setting) if setting else None
-    if built := provenance.maker(model):
-        yield built, sentences.built(built, model, name, setting, size)
-    for literal in _literals_behind(provenance, size):
-        yield literal, sentences.chosen(literal)
+def _of_model(provenance: Provenance, model: Subject, setting: str | None) -> Iterator[Told]:
+    size = getattr(model.value, setting) if setting else None
+    if built := provenance.maker(model.value):
+        yield sentences.built(built, model, setting, size)
+    if literal := flow.literal_behind(provenance, size):
+        yield sentences.chosen(literal)
 
 
-def _of_shape(provenance: Provenance, value: Any, axis: int | None, name: str | None) -> Iterator[Told]:
-    links = lineage(provenance, value)
-    size = None
+def _of_property(provenance: Provenance, tensor: Subject, kind: str) -> Iterator[Told]:
+    fact = getattr(tensor.value, kind)
+    links = flow.lineage(provenance, tensor.value, lambda earlier: getattr(earlier, kind) == fact)
+    if links:
+        yield sentences.got_property(links, fact, tensor)
+    for link in reversed(links[:-1]):
+        if link.step.op != "__next__" and sentences.variable_of(link.step):
+            yield sentences.kept_property(link, fact)
+
+
+def _of_values(provenance: Provenance, index: Subject) -> Iterator[Told]:
+    links = flow.lineage(provenance, index.value, lambda earlier: earlier.dtype == index.value.dtype)
+    yield from (sentences.written(link.step) for link in links if link.step.op == "__setitem__")
+    if links:
+        yield sentences.goes_back_to(links, index)
+
+
+def _of_shape(failing: Step, subject: Subject, axis: int | None) -> Iterator[Told]:
+    machine, value = failing.scope.machine, subject.value
+    links = flow.lineage(machine.provenance, value)
+    if isinstance(value, list):
+        additions = (step for step in machine.steps if step.op in ("append", "extend") and step.args[0] is value)
+        yield from map(sentences.added_to, additions)
+    literal = None
     if isinstance(value, Spec) and value.shape and axis is not None and -value.ndim <= axis < value.ndim:
         size = value.shape[axis]
-    carriers = lineage(provenance, value, lambda earlier, _: any(other is size for other in earlier.shape or ()))
-    reshapings = [link for link in links if _changes_shape(*link)]
-    written = [link for link in links if link[1].op == "__setitem__" and size is None]
-    for tensor, step in [*written[:1], *(carriers[-1:] if size is not None else ()), *reshapings[:1]]:
-        yield step, sentences.became(step, tensor, name if tensor is value else None)
-    for literal in _literals_behind(provenance, size):
-        yield literal, sentences.chosen(literal)
-    for tensor, step in [*reshapings[1:2], *links[-1:], *reshapings[2:]]:
-        yield step, sentences.became(step, tensor, name if tensor is value else None)
+        yield sentences.source_of_size(flow.carriers_of(machine.provenance, value, size), size, subject)
+        literal = flow.literal_behind(machine.provenance, size)
+    if literal and flow.is_setting(literal):
+        yield sentences.chosen(literal)
+    here = statement_of(failing.node)
+    away = [link for link in links if statement_of(link.step.node) is not here and link.step.op != "__next__"]
+    reshapings = [link for link in away if link.changes_shape and link.sources]
+    yield from (sentences.became(links, link, subject) for link in reshapings[:1])
+    if literal:
+        yield sentences.chosen(literal)
+    if away and away[0].step.scope is not failing.scope and not away[0].changes_shape and axis is None:
+        yield sentences.became(links, away[0], subject)
+    if links and not literal:
+        yield sentences.goes_back_to(links, subject)
+    yield from (sentences.became(links, link, subject) for link in reshapings[1:])
 
 
-def _changes_shape(value: Any, step: Step) -> bool:
-    inputs = tensors_in([argument.value for argument in step.inputs])
-    return not isinstance(value, Spec) or all(tensor.shape != value.shape for tensor in inputs)
-
-
-def _literals_behind(provenance: Provenance, size: Any) -> list[Step]:
-    """The number in the source that a size is, if it was passed on untouched."""
-    maker = provenance.maker(size)
-    return [maker] if maker and maker.op == "literal" else []
-
-
-def _patterns(failing: Step, blames: Sequence[Blame]) -> Iterator[Told]:
+def _patterns(provenance: Provenance, culprits: list[Any], arguments: list[Any]) -> Iterator[Told]:
     """The well-known ways in which a shape goes wrong long before anything fails."""
-    provenance = failing.scope.machine.provenance
-    for blame in blames:
-        for step in provenance.history(subject_of(blame))[:_MAX_CHAIN]:
-            if is_outer_broadcast(step):
-                yield step, sentences.became(step, step.result, None)
-            elif took_batch_axis(step):
-                yield step, sentences.squeezed(step)
-    yield from short_last_batch(failing, blames)
-
-
-def is_outer_broadcast(step: Step) -> bool:
-    """Whether a column met a row or a flat array of the same length, and made a square."""
-    tensors, result = tensors_in(step.args), step.result
-    if step.op not in sentences.OPERATOR_WORDS or len(tensors) != 2 or not isinstance(result, Spec):
-        return False
-    sizes = {tensor.size for tensor in tensors}
-    is_spelled_out = any(isinstance(part, ast.Constant) and part.value is None for part in ast.walk(step.node))
-    return len(sizes) == 1 and (sizes.pop() or 0) ** 2 == result.size != 1 and not is_spelled_out
-
-
-def took_batch_axis(step: Step) -> bool:
-    """Whether a `squeeze()` with no axis removed more than one, or the first of a batch of one."""
-    if step.op != "squeeze" or len(step.inputs) != 1 or not isinstance(tensor := step.args[0], Spec):
-        return False
-    return bool(tensor.shape) and 1 in tensor.dims[:2] and tensor.dims.count(1) > 1
-
-
-def short_last_batch(failing: Step, blames: Sequence[Blame]) -> Iterator[Told]:
-    machine = failing.scope.machine
-    tensors = tensors_in([subject_of(blame) for blame in blames] + failing.args)
-    for size in (size for tensor in tensors for size in tensor.shape or () if size):
-        source = machine.provenance.maker(size)
-        if source is None or (full := _full_batch(source, size)) is None:
-            continue
-        yield source, sentences.last_batch(source, size, full)
-        if isinstance(source.callee, Model) and (built := machine.provenance.maker(source.callee)):
-            yield built, sentences.made_batches(built, full)
-        return
-
-
-def _full_batch(source: Step, size: int) -> int | None:
-    """The size of the earlier batches, if the step that chose this size cut it short at the end of the data."""
-    if source.op == "__getitem__" and isinstance(key := source.args[1], slice) and isinstance(source.args[0], Spec):
-        is_plain = isinstance(key.start, int) and isinstance(key.stop, int) and key.step is None and key.start > 0
-        return key.stop - key.start if is_plain and key.stop - key.start > size else None
-    batches = source.result
-    if source.op not in ("__next__", "split", "array_split") or not isinstance(batches, list | tuple) or not batches:
-        return None
-    first, last = (batches.first, batches.last) if isinstance(batches, Series) else (batches[0], batches[-1])
-    for full, short in zip(tensors_in(first), tensors_in(last), strict=False):
-        if full.shape and short.shape and short.shape[0] is size and (full.shape[0] or 0) > size:
-            return full.shape[0]
-    return None
+    for step in (step for culprit in culprits for step in provenance.history(culprit)[:_MAX_HISTORY]):
+        if flow.is_outer_broadcast(step):
+            yield sentences.became([], flow.Link(step.result, step), Subject(None, None))
+        elif flow.took_batch_axis(step):
+            yield sentences.squeezed(step)
+    if batch := flow.short_last_batch(provenance, tensors_in([*culprits, *arguments])):
+        yield sentences.last_batch(batch)
+        if isinstance(batch.cut_by.callee, Model) and (built := provenance.maker(batch.cut_by.callee)):
+            yield sentences.made_batches(built, batch)

@@ -1,0 +1,47 @@
+"""Edits for Python's `if`, `and`, `or` and `not` used on whole arrays, where each element was meant."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from nbdiag.backend.libraries import library_named
+from nbdiag.diagnose.fixes import edits
+from nbdiag.diagnose.fixes.edits import Candidate
+from nbdiag.infer.steps import Step
+from nbdiag.source import Unit, parent
+
+_SYMBOLS = {ast.And: " & ", ast.Or: " | "}
+
+
+def make_elementwise(failing: Step) -> Iterator[Candidate]:
+    if failing.op != "__bool__" or failing.unit is None or failing.args[0].dtype != "bool":
+        return
+    unit, test, around = failing.unit, failing.node, parent(failing.node)
+    where = library_named(failing.args[0].library).spellings.get("where")
+    node: ast.AST | None = around
+    if isinstance(test, ast.Compare) and len(test.ops) == 2:
+        node, new = test, _unchained(test)
+    elif isinstance(around, ast.BoolOp):
+        new = _SYMBOLS[type(around.op)].join(_grouped(unit, part) for part in around.values)
+    elif isinstance(around, ast.UnaryOp):
+        new = f"~{_grouped(unit, test)}"
+    elif isinstance(around, ast.IfExp) and where and (function := edits.fill(where, failing, test, failing)):
+        new = f"{function}({', '.join(unit.text(part) for part in (test, around.body, around.orelse))})"
+    else:
+        return
+    if node:
+        yield Candidate("elementwise", "decide element by element", unit, node, new)
+
+
+def _grouped(unit: Unit, node: ast.AST) -> str:
+    return unit.text(node) if isinstance(node, edits.BINDS_TIGHTLY) else f"({unit.text(node)})"
+
+
+def _unchained(chain: ast.Compare) -> str:
+    """`(a < x) & (x < b)` for `a < x < b`."""
+    halves = (
+        ast.Compare(chain.left, chain.ops[:1], chain.comparators[:1]),
+        ast.Compare(chain.comparators[0], chain.ops[1:], chain.comparators[1:]),
+    )
+    return " & ".join(f"({ast.unparse(half)})" for half in halves)

@@ -1,0 +1,142 @@
+"""Questions about the data flow that an interpretation recorded."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from nbdiag.backend.model import Model
+from nbdiag.backend.values import Series, Spec
+from nbdiag.infer.standins import Stream, tensors_in
+from nbdiag.infer.steps import Provenance, Step
+from nbdiag.source import parent
+
+ELEMENTWISE = {
+    "__add__": "plus",
+    "__sub__": "minus",
+    "__mul__": "times",
+    "__truediv__": "divided by",
+    "__eq__": "compared with",
+    "__ne__": "compared with",
+}
+_MAX_CHAIN = 200
+_MAX_WRAPPERS = 4
+
+
+class Link(NamedTuple):
+    """A value and the step that made it."""
+
+    value: Any
+    step: Step
+
+    @property
+    def sources(self) -> list[Spec]:
+        return tensors_in([argument.value for argument in self.step.inputs])
+
+    @property
+    def changes_shape(self) -> bool:
+        is_tensor = isinstance(self.value, Spec)
+        return not is_tensor or all(tensor.shape != self.value.shape for tensor in self.sources)
+
+
+class ShortBatch(NamedTuple):
+    cut_by: Step
+    size: int
+    full_size: int
+
+
+def lineage(provenance: Provenance, value: Any, carries: Callable[[Spec], bool] | None = None) -> list[Link]:
+    """The value and the tensors that it came from, latest first.
+
+    At each op this takes the input that `carries` the fact being followed, or else the one most like the result.
+    """
+    links: list[Link] = []
+    while len(links) < _MAX_CHAIN and (step := provenance.maker(value)) and all(step is not seen for _, seen in links):
+        links.append(link := Link(value, step))
+        sources = _rows_behind(provenance, link) if step.op == "__next__" else link.sources
+        if carries:
+            sources = list(filter(carries, sources))
+        elif isinstance(value, Spec):
+            sources.sort(key=lambda tensor: (tensor.shape != link.value.shape, -len(tensor.shape or ())))
+        lists = [argument.value for argument in step.inputs if isinstance(argument.value, list) and not carries]
+        value = next(iter(sources or lists), None)
+    return links
+
+
+def carriers_of(provenance: Provenance, value: Any, size: object) -> list[Link]:
+    """The tensors that passed this very size on, latest first. The last one's step chose it."""
+    return lineage(provenance, value, lambda tensor: any(other is size for other in tensor.shape or ()))
+
+
+def literal_behind(provenance: Provenance, size: object) -> Step | None:
+    """The number in the source that a size is, if it was passed on untouched."""
+    maker = provenance.maker(size)
+    return maker if maker and maker.op == "literal" else None
+
+
+def is_setting(literal: Step) -> bool:
+    """Whether the number is a constant or an argument to the user's own code, rather than part of some data's shape."""
+    around = parent(literal.node)
+    around = parent(around) if isinstance(around, ast.keyword) else around
+    makes_data = any(step.node is around and tensors_in(step.result) for step in literal.scope.machine.steps)
+    return isinstance(around, ast.Call | ast.Assign | ast.arguments) and not makes_data
+
+
+def is_outer_broadcast(step: Step) -> bool:
+    """Whether a column met a row or a flat array of the same length, and made a square."""
+    tensors, result = tensors_in(step.args), step.result
+    if step.op not in ELEMENTWISE or len(tensors) != 2 or not isinstance(result, Spec):
+        return False
+    sizes = {tensor.size for tensor in tensors}
+    if len(sizes) != 1 or not (sizes.pop() or 0) ** 2 == result.size != 1:
+        return False
+    return not any(isinstance(part, ast.Constant) and part.value is None for part in ast.walk(step.node))
+
+
+def took_batch_axis(step: Step) -> bool:
+    """Whether a `squeeze()` with no axis removed several, one of them where a batch axis stands."""
+    if step.op != "squeeze" or len(step.inputs) != 1 or not isinstance(tensor := step.args[0], Spec):
+        return False
+    return isinstance(step.result, Spec) and 1 in (tensor.shape or ())[:2] and tensor.dims.count(1) > 1
+
+
+def short_last_batch(provenance: Provenance, tensors: Sequence[Spec]) -> ShortBatch | None:
+    for size in (size for tensor in tensors for size in tensor.shape or () if size):
+        source = provenance.maker(size)
+        if source and (full_size := _full_batch(source, size)):
+            return ShortBatch(source, size, full_size)
+    return None
+
+
+def _full_batch(source: Step, size: int) -> int | None:
+    """The size of the earlier batches, if the step that chose this size cut it short at the end of the data."""
+    if source.op == "__getitem__" and isinstance(key := source.args[1], slice) and isinstance(source.args[0], Spec):
+        is_later_slice = isinstance(key.start, int) and isinstance(key.stop, int) and key.step is None and key.start > 0
+        return key.stop - key.start if is_later_slice and key.stop - key.start > size else None
+    batches = source.result
+    if source.op not in ("__next__", "split", "array_split") or not isinstance(batches, list | tuple) or not batches:
+        return None
+    first, last = (batches.first, batches.last) if isinstance(batches, Series) else (batches[0], batches[-1])
+    for full, short in zip(tensors_in(first), tensors_in(last), strict=False):
+        if full.shape and short.shape and short.shape[0] is size and (full.shape[0] or 0) > size:
+            return full.shape[0]
+    return None
+
+
+def _rows_behind(provenance: Provenance, link: Link) -> list[Spec]:
+    """The one tensor that a loop's item can have been cut from, through any loaders and datasets around it."""
+    item = link.value
+    if not isinstance(item, Spec) or item.shape is None:
+        return []
+    held = _held_by(provenance, link.step.args, _MAX_WRAPPERS)
+    fitting = [tensor for tensor in held if tensor.shape and tensor.dtype == item.dtype]
+    fitting = [tensor for tensor in fitting if tensor.dims[1:] in (item.shape, item.shape[1:])]
+    return fitting if len(set(fitting)) == 1 else []
+
+
+def _held_by(provenance: Provenance, values: Sequence[Any], depth: int) -> Iterator[Spec]:
+    yield from tensors_in(values)
+    for value in values if depth else ():
+        if isinstance(value, Model | Stream) and (maker := provenance.maker(value)):
+            yield from _held_by(provenance, [argument.value for argument in maker.inputs], depth - 1)

@@ -1,0 +1,48 @@
+"""The corpus as a regression test. Each floor is the share that a release must keep."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+FRAMEWORKS = ("torch", "jax", "flax", "tensorflow", "keras", "autograd", "sklearn", "pandas", "cv2", "onnxruntime")
+FAULTS = ("wrong", "misled", "false_alarm", "crashed")
+
+
+def score(mode, only=""):
+    command = [sys.executable, ROOT / "benchmarks/corpus/score.py", mode, "--only", only]
+    output = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
+    assert output.returncode == 0, output.stderr
+    return json.loads(output.stdout.splitlines()[-1]), output.stdout
+
+
+def assert_floors(mode, only, floors):
+    figures, shortfalls = score(mode, only)
+    assert figures["skipped"] == 0
+    for figure, floor in floors.items():
+        assert figures[figure][0] >= floor * figures[figure][1], shortfalls
+    assert not any(figures.get(fault, [0])[0] for fault in FAULTS), shortfalls
+    return figures
+
+
+def test_the_numpy_errors():
+    floors = {"intact": 1, "located": 1, "named": 1, "explained": 1, "traced": 0.85, "mended": 0.7}
+    assert assert_floors("errors", "^numpy ", floors)["lines"] <= 22
+
+
+@pytest.mark.skipif(not all(map(importlib.util.find_spec, FRAMEWORKS)), reason="needs every framework")
+@pytest.mark.parametrize(
+    ("mode", "floors"),
+    [
+        ("errors", {"intact": 1, "located": 1, "named": 0.95, "explained": 0.9, "traced": 0.75, "mended": 0.55}),
+        ("dry", {"foreseen": 0.7}),
+        ("silent", {"intact": 1, "flagged": 1, "warned": 0.5}),
+    ],
+)
+def test_the_whole_corpus(mode, floors):
+    assert assert_floors(mode, "", floors).get("lines", 0) <= 25

@@ -1,0 +1,94 @@
+"""Origins follow real data flow, across cells."""
+
+from tests.support.notebook import diagnose
+
+NUMPY = "import numpy as np"
+
+
+def texts(result):
+    return [step.text for step in result.report.origin]
+
+
+def test_an_accidental_broadcast_is_named_with_both_shapes():
+    result = diagnose(
+        NUMPY,
+        "guess = np.zeros((12, 1))\ntruth = np.zeros(12)",
+        "delta = guess - truth\nscaled = 2 * np.tanh(delta)",
+        "scaled @ np.ones(5)",
+    )
+    assert texts(result)[0] == "`delta` became (12, 12) at <Cell 3>:1, from (12, 1) minus (12,)"
+
+
+def test_a_size_is_followed_through_attributes_and_arguments_to_the_number():
+    result = diagnose(
+        NUMPY,
+        """
+        class Mixer:
+            def __init__(self, width):
+                self.w = np.ones((width, 2))
+            def __call__(self, x):
+                return x @ self.w
+        """,
+        "mixer = Mixer(width=7)",
+        "mixer(np.ones((4, 3)))",
+    )
+    assert set(result.origin) == {(2, 3), (3, 1), (4, 1)}
+    assert "the size 7 was chosen in `Mixer(width=7)` at <Cell 3>:1" in texts(result)
+
+
+def test_an_equal_size_from_unrelated_code_is_no_origin():
+    result = diagnose(NUMPY, "x = np.ones(7)", "decoy = np.ones(7)\nn = 7", "w = np.ones(3)", "x @ w")
+    assert set(result.origin) == {(2, 1), (4, 1)}
+
+
+def test_only_the_assignment_that_reached_the_failure_counts():
+    result = diagnose(NUMPY, "x = np.ones(7)", "x = np.ones(7)", "y = x\nx = np.ones(7)", "y @ np.ones(3)")
+    assert result.origin == [(3, 1)]
+
+
+def test_a_statement_that_a_failed_cell_never_reached_is_no_origin():
+    result = diagnose(NUMPY, "x = np.ones(7)", "1 / 0\nx = np.ones(7)", "x @ np.ones(3)")
+    assert result.origin == [(2, 1)]
+
+
+def test_an_opaque_call_is_only_said_to_be_the_last_assignment():
+    result = diagnose(NUMPY, "table = np.loadtxt(['1 2 3', '4 5 6'])", "column = table[:, 0]", "column + np.ones(3)")
+    assert "`table` was last assigned at <Cell 2>:1, with shape (2, 3)" in texts(result)
+
+
+def test_the_trail_stops_where_the_live_value_contradicts_it():
+    result = diagnose(NUMPY, "x = np.ones(4)", "exec('x = np.ones(9)')", "x @ np.ones(3)")
+    assert result.shapes["x"] == (9,)
+    assert not any("(4,)" in text for text in texts(result))
+
+
+def test_a_dtype_is_followed_to_where_it_began():
+    result = diagnose(NUMPY, "sheet = np.zeros((4, 2))", "labels = sheet[:, 1]", "np.eye(3)[labels]")
+    assert result.origin == [(2, 1), (3, 1)]
+
+
+def test_a_short_last_batch_is_recognised():
+    result = diagnose(
+        NUMPY,
+        "rows = np.ones((19, 3))",
+        "for start in range(0, len(rows), 8):\n    batch = rows[start:start + 8]\n    batch + np.ones((8, 1))",
+    )
+    assert texts(result)[0] == "this is the short last batch of `rows[start:start + 8]` at <Cell 3>:2: 3 items, not 8"
+
+
+def test_a_squeeze_that_took_the_batch_axis_is_recognised():
+    result = diagnose(NUMPY, "scores = np.ones((1, 6, 1)).squeeze()", "scores.max(axis=1)")
+    assert "`squeeze()` at <Cell 2>:1" in texts(result)[0]
+
+
+def test_a_function_that_a_library_calls_is_traced_too():
+    result = diagnose(
+        NUMPY, "w = np.ones(5)\ndef score(row):\n    return row @ w", "np.apply_along_axis(score, 1, np.ones((2, 3)))"
+    )
+    assert (2, 1) in result.origin
+
+
+def test_a_later_op_of_the_statement_that_must_fail_too_is_announced():
+    result = diagnose(NUMPY, "x, w, b = np.random.rand(3), np.random.rand(6, 6), np.random.rand(10)", "x @ w + b")
+    assert result.report.next_failure == "once that fits, `+ b` fails too: (6,) against (10,)"
+    assert result.edits == []
