@@ -1,0 +1,72 @@
+"""How `fit`, `evaluate` and `predict` cut their arguments into batches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from nbdiag.backend.libraries.keras import tensors
+from nbdiag.backend.libraries.tensorflow.data import Dataset
+from nbdiag.backend.libraries.tensorflow.operands import leaves, map_leaves
+from nbdiag.backend.naming import counted
+from nbdiag.backend.rules.sizes import differ, smaller
+from nbdiag.backend.values import Spec, Unknowable, Unknown, dimension, show
+from nbdiag.backend.violation import Advice, Blame, Violation
+
+_DEFAULT_BATCH_SIZE = 32
+
+
+class Batch(NamedTuple):
+    """Each tensor stands for the argument that it was cut from. `count` is the number of examples in all."""
+
+    inputs: Any
+    targets: Any
+    count: int | None = None
+
+
+def first_batch(x: Any, y: Any, sample_weight: Any = None, batch_size: Any = None, split: Any = 0) -> Batch:
+    if isinstance(x, Dataset):
+        element = map_leaves(lambda part: _standing_for(part, x), x.__iter__().first)
+        return Batch(*(*element, None)[:2]) if type(element) is tuple else Batch(element, None)
+    arrays = [part for part in leaves([x, y, sample_weight]) if isinstance(part, Spec) and part.shape]
+    if not arrays or not all(isinstance(part, Spec) for part in leaves(x)):
+        raise Unknowable
+    _require_same_count(arrays, may_be_longer=bool(split))
+    count = arrays[0].dims[0]
+    used = int(count * (1.0 - split)) if split and count else count
+    size = smaller(used, _DEFAULT_BATCH_SIZE if batch_size is None else dimension(batch_size))
+    return Batch(*(map_leaves(lambda part: _rows(part, size), parts) for parts in (x, y)), count)
+
+
+def _standing_for(part: Any, dataset: Dataset) -> Any:
+    return replace(part, stands_for=dataset) if isinstance(part, Spec) else part
+
+
+def _rows(array: Any, size: int | None) -> Any:
+    """The batch keeps the whole array's range of values, since an epoch meets them all."""
+    if not isinstance(array, Spec) or not array.shape:
+        return None if array is None else Unknown()
+    example = (1,) if array.detail == "Series" else tensors.tensor(array).dims[1:]
+    if (size, *example) == array.shape and not array.detail:
+        return array
+    library = "numpy" if array.detail else array.library
+    return Spec((size, *example), array.dtype, library, scan=array.scan, stands_for=array)
+
+
+def _require_same_count(arrays: Sequence[Spec], may_be_longer: bool) -> None:
+    """A validation split cuts every array at the first one's length."""
+    first, rows = arrays[0], arrays[0].dims[0]
+    for other in arrays[1:]:
+        count = other.dims[0]
+        if differ(rows, count) and not (may_be_longer and (count or 0) > (rows or 0)):
+            raise Violation(
+                "shape",
+                f"{first} has {counted(rows, 'example')}, but {other} has {count}",
+                f"Keras pairs {show(first.shape)} with {show(other.shape)} along the first axis",
+                blame=[Blame(first, 0, count), Blame(other, 0, rows)],
+                topic="batch",
+                remedies=[
+                    Advice("check that both come from the same split, and that no reshape changed the first axis")
+                ],
+            )

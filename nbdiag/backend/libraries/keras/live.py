@@ -1,0 +1,54 @@
+"""Reads live Keras objects from what they store, so that no property of a subclass runs."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from nbdiag.backend.libraries.keras import tensors
+from nbdiag.backend.values import Spec
+
+
+def _class(module: str, name: str) -> Any:
+    """One of Keras 3's classes. In a version that keeps it elsewhere, this matches nothing."""
+    return getattr(sys.modules.get(f"keras.src.{module}"), name, ())
+
+
+def spec(value: Any) -> Spec | None:
+    if type(value) is _class("backend.common.keras_tensor", "KerasTensor"):
+        detail = "sparse" if value.sparse else "ragged" if vars(value).get("_ragged") else None
+        return Spec(tuple(value.shape), value.dtype, tensors.NAME, detail=detail)
+    if type(value) is _class("backend", "Variable"):
+        return tensors.weight(tuple(value.shape), value.dtype)
+    return None
+
+
+def lift(value: Any, read: Callable[[object], Any]) -> Any:
+    if type(value) is _class("utils.tracking", "TrackedList"):
+        return read(list(list.__iter__(value)))
+    if type(value) is _class("utils.tracking", "TrackedDict"):
+        return read(dict(dict.items(value)))
+    return None
+
+
+def attributes(instance: object, stored: Mapping[str, Any]) -> Mapping[str, object]:
+    """A layer's attributes under the names that its model uses."""
+    if not issubclass(type(instance), _class("layers.layer", "Layer")):
+        return stored
+    found = {name: value for name, value in stored.items() if name != "build"}  # Keras's wrapper hides the user's
+    shapes = stored.get("_build_shapes_dict")
+    found["_built_for"] = next(iter(dict.values(shapes)), None) if issubclass(type(shapes), dict) else None  # type: ignore[arg-type]
+    found["_compute_dtype"] = _stored(stored.get("_dtype_policy")).get("_compute_dtype")
+    found["_own_input"] = stored.get("_input_tensor")
+    if "cell" in stored and "units" in _stored(stored["cell"]):
+        found["units"] = _stored(stored["cell"])["units"]
+    if issubclass(type(instance), _class("models.sequential", "Sequential")):
+        layers, input_layer = list(list.__iter__(stored["_layers"])), _class("layers.core.input_layer", "InputLayer")
+        found["layers"] = [layer for layer in layers if type(layer) is not input_layer]
+        found["_inputs"] = [_stored(layer)["_input_tensor"] for layer in layers if type(layer) is input_layer]
+    return found
+
+
+def _stored(instance: object) -> Mapping[str, Any]:
+    return {} if instance is None else object.__getattribute__(instance, "__dict__")

@@ -1,0 +1,194 @@
+"""What the common losses require of targets and predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from nbdiag.backend.libraries.keras import tensors
+from nbdiag.backend.libraries.keras.tensors import Output
+from nbdiag.backend.library import Library, Rule
+from nbdiag.backend.model import Model, Op
+from nbdiag.backend.naming import counted, name
+from nbdiag.backend.rules.broadcasting import clashing_axis
+from nbdiag.backend.rules.neural.losses import may_match
+from nbdiag.backend.rules.sizes import differ
+from nbdiag.backend.rules.wording import given
+from nbdiag.backend.values import Spec, Unknowable, Unknown, show
+from nbdiag.backend.violation import Advice, Blame, Keyword, Remedy, Violation
+from nbdiag.report import Shape
+
+ONE_HOT, SPARSE, BINARY = "categorical_crossentropy", "sparse_categorical_crossentropy", "binary_crossentropy"
+
+_CLASSES = {
+    "BinaryCrossentropy": BINARY,
+    "CategoricalCrossentropy": ONE_HOT,
+    "Huber": "huber",
+    "MeanAbsoluteError": "mean_absolute_error",
+    "MeanAbsolutePercentageError": "mean_absolute_percentage_error",
+    "MeanSquaredError": "mean_squared_error",
+    "MeanSquaredLogarithmicError": "mean_squared_logarithmic_error",
+    "SparseCategoricalCrossentropy": SPARSE,
+}
+_ALIASES = {"bce": BINARY, **{short: short for short in ("mse", "mae", "mape", "msle")}}
+_BY_STRING = {**_CLASSES, **{function: function for function in _CLASSES.values()}, **_ALIASES}
+
+
+class Pairing(NamedTuple):
+    """A loss with its operands. `output` names the prediction; `compilation` stands for the call that chose the loss."""
+
+    loss: str
+    target: Spec
+    prediction: Spec
+    output: str
+    compilation: Any = None
+
+    def check(self, aligns_ranks: bool = True) -> None:
+        target, prediction = self.target.dims, self.prediction.dims
+        if not target or not prediction:
+            return
+        if aligns_ranks or self.loss not in (ONE_HOT, BINARY):
+            target, prediction = _same_rank(target, prediction)
+        if self.loss == SPARSE:
+            self._check_labels(target, prediction)
+        elif self.loss in (ONE_HOT, BINARY) and not may_match(target, prediction):
+            raise self._mismatch("targets of the output's own shape")
+        elif clashing_axis(target, prediction) is not None:
+            raise self._mismatch("one target for each output value")
+
+    def _check_labels(self, target: Shape, prediction: Shape) -> None:
+        labels = target[:-1] if len(target) == len(prediction) and not differ(target[-1], 1) else target
+        if not may_match(labels, prediction[:-1]):
+            raise self._mismatch("one class number for each row of the output")
+        classes, found = prediction[-1], self.target.contents
+        if classes and found and found.high >= classes and tensors.backend() == "tensorflow":
+            raise self.unknown_label(found.high, classes, found.low)
+
+    def unknown_label(self, label: int, classes: int, lowest: int | None = None) -> Violation:
+        remedies: list[Remedy] = [Advice(f"number the classes from 0 without gaps, or give it {label + 1} outputs")]
+        wants: int | None = label + 1
+        if classes == 1:
+            remedies, wants = [Advice(f"use {BINARY} with one output, or give each class an output")], None
+            remedies[:0] = self._switch_to(BINARY) if label == 1 else []
+        elif (lowest, label) == (1, classes):
+            remedies, wants = [Advice("these labels seem to start at 1: number the classes from 0")], None
+        return Violation(
+            "index",
+            f"{self.target} holds the label {label}, but {self.output} has {counted(classes, 'class', 'classes')}",
+            f"{SPARSE} needs labels from 0 to {classes - 1}",
+            blame=[Blame(given(self.target)), *self._blame_width(wants)],
+            topic="loss",
+            remedies=remedies,
+        )
+
+    def _mismatch(self, needs: str) -> Violation:
+        target, prediction = self.target.dims, self.prediction.dims
+        width, classes = (target[-1] if len(target) == len(prediction) else 1), prediction[-1]
+        violation = Violation(
+            "shape",
+            f"{self.target} has shape {show(target)}, but {self.output} has {show(prediction)}",
+            f"{self.loss} needs {needs}",
+            blame=[Blame(given(self.target)), Blame(self.prediction)],
+            topic="loss",
+            remedies=[Advice("reduce the extra axes before the last layer, or give the targets those axes too")],
+        )
+        if self.compilation is not None:
+            violation.headline = (
+                f"{self.target} has {_per_example(target)}, but {self.output} has {_per_example(prediction)}"
+            )
+            violation.requirement = f"{self.loss} needs {needs}, and got {show(target)} against {show(prediction)}"
+        if differ(target[0], prediction[0]):
+            violation.remedies = [Advice("keep the batch axis as it is on the way to the loss")]
+        elif may_match(target[: len(prediction) - 1], prediction[:-1]) and len(target) <= len(prediction):
+            violation.remedies, wants = self._for_last_axis(width, classes)
+            if len(target) == len(prediction):
+                violation.blame[0] = Blame(given(self.target), len(target) - 1)
+            violation.blame[:0] = self._blame_width(wants) if wants else []
+        return violation
+
+    def _for_last_axis(self, width: int | None, classes: int | None) -> tuple[Sequence[Remedy], int | None]:
+        """The remedies where only the last axis is at fault, and the width to try for the last layer."""
+        if self.loss == SPARSE:
+            advice = Advice(f"for one-hot targets, use {ONE_HOT}")
+            return [*(self._switch_to(ONE_HOT) if width == classes else []), advice], None
+        if width == 1 and self.loss in (ONE_HOT, BINARY):
+            advice = Advice(f"for class numbers use {SPARSE}; for two classes, {BINARY} with one output")
+            return [*(self._switch_to(SPARSE) if self.loss == ONE_HOT else []), advice], None
+        if classes == 1 and self.loss in (ONE_HOT, BINARY):
+            return [Advice("pass the labels without one-hot encoding, or give each class an output")], None
+        return [Advice(f"give the last layer {counted(width, 'output')}, or the targets {classes}")], width
+
+    def _switch_to(self, loss: str) -> list[Remedy]:
+        if self.compilation is None or self.compilation is False:
+            return []
+        return [Keyword(f"use {loss}", self.compilation, "loss", f'"{loss}"')]
+
+    def _blame_width(self, wants: int | None) -> list[Blame]:
+        layer = self.prediction.layer if isinstance(self.prediction, Output) else None
+        return [Blame(layer, wants=wants, setting=layer._width)] if layer and layer._width == "units" else []
+
+
+def _per_example(shape: Shape) -> str:
+    if len(shape) > 2:
+        return f"shape {show(shape[1:])} per example"
+    return f"{counted(shape[1] if shape[1:] else 1, 'value').replace('None', 'some')} per example"
+
+
+def _same_rank(first: Shape, second: Shape) -> tuple[Shape, Shape]:
+    """Keras drops a last axis of size 1 that only one side has, or gives a vector that axis too."""
+    if len(second) > len(first):
+        return _same_rank(second, first)[::-1]
+    if len(first) != len(second) + 1 or differ(first[-1], 1):
+        return first, second
+    if first[-1] is None:
+        raise Unknowable
+    return (first, (*second, 1)) if len(second) == 1 else (first[:-1], second)
+
+
+class Loss(Model):
+    _function: ClassVar[str]
+
+    def __init__(self, *_: Any, reduction: Any = "sum_over_batch_size", **options: Any) -> None:
+        self.reduction, self._fn_kwargs = reduction, options
+
+    @property
+    def _is_standard(self) -> bool:
+        options, is_overridden = self._fn_kwargs, self._backing and self._backing.override("call") is not None
+        return not is_overridden and options.get("axis", -1) == -1 and options.get("ignore_class") is None
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        if not self._is_standard:
+            raise Unknowable
+        _pairing(self._function, y_true, y_pred).check()
+        is_reduced = self.reduction in ("sum", "mean", "sum_over_batch_size")
+        return Spec((), tensors.floatx(), tensors.backend()) if is_reduced else Unknown()
+
+
+def _pairing(loss: str, y_true: Any, y_pred: Any) -> Pairing:
+    if tensors.home_of([y_true, y_pred]) == tensors.NAME:
+        raise Unknowable
+    return Pairing(loss, tensors.tensor(y_true), tensors.tensor(y_pred), name(y_pred, "the prediction"))
+
+
+def _function(loss: str) -> Rule:
+    def rule(library: Library, y_true: Any, y_pred: Any, from_logits: Any = False) -> Any:
+        pairing = _pairing(loss, y_true, y_pred)
+        if loss == SPARSE and pairing.target.ndim > pairing.prediction.ndim - (pairing.prediction.dims[-1] == 1):
+            raise Unknowable
+        pairing.check(aligns_ranks=False)
+        is_paired = loss == SPARSE or pairing.target.shape == pairing.prediction.shape
+        return Spec(y_pred.dims[:-1] if is_paired else None, None, tensors.backend())
+
+    return rule
+
+
+def identify(loss: Any) -> str | None:
+    """The function behind a `loss` argument, if it is one of those known here."""
+    if isinstance(loss, Loss):
+        return loss._function if loss._is_standard else None
+    spelled = loss.name if isinstance(loss, Op) else loss
+    return _BY_STRING.get(spelled) if isinstance(spelled, str) else None
+
+
+FUNCTIONS: dict[str, Rule] = {loss: _function(loss) for loss in _CLASSES.values()}
+MODELS = {cls: type(cls, (Loss,), {"_function": loss}) for cls, loss in _CLASSES.items()}

@@ -1,0 +1,189 @@
+"""Models: subclassed, functional and sequential, with `compile`, `fit`, `evaluate` and `predict`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from nbdiag.backend.libraries.keras import feeding, losses, tensors
+from nbdiag.backend.libraries.keras.inputs import adjusted_shape, fits, is_refused, miscounted_inputs, unfit_input
+from nbdiag.backend.libraries.keras.layers.base import Layer
+from nbdiag.backend.libraries.keras.layers.core import InputLayer
+from nbdiag.backend.libraries.keras.tensors import Output
+from nbdiag.backend.libraries.tensorflow.operands import leaves, map_leaves
+from nbdiag.backend.model import Model, through_layers
+from nbdiag.backend.naming import source_of
+from nbdiag.backend.rules.wording import Running, given
+from nbdiag.backend.values import Spec, Unknowable, Unknown
+from nbdiag.backend.violation import Violation
+
+
+class Network(Layer):
+    """`keras.Model`. A functional one is known by its declared inputs and outputs; its graph is not followed."""
+
+    def __init__(self, inputs: Any = None, outputs: Any = None, **options: Any) -> None:
+        super().__init__(**options)
+        self.loss: Any = None
+        self._compilation: Any = False
+        self._inputs, self._outputs_struct = [] if inputs is None else leaves(inputs), outputs
+        self._inputs_struct = inputs
+
+    def call(self, inputs: Any, *_: Any, **__: Any) -> Any:
+        declared, came = self._inputs, [tensors.tensor(x) for x in leaves(inputs)]
+        if not declared or isinstance(inputs, dict) or isinstance(self._inputs_struct, dict):
+            raise Unknowable
+        if len(came) != len([tensors.tensor(x) for x in declared]):
+            raise miscounted_inputs(self, came, len(declared))
+        for x, wanted in zip(came, declared, strict=True):
+            if is_refused(x, wanted):
+                raise unfit_input(self, x, wanted)
+        if not all(map(fits, came, declared)):
+            raise Unknowable
+        outputs = self._outputs_struct
+        outputs = outputs[0] if type(outputs) in (list, tuple) and len(outputs) == 1 else outputs
+        return map_leaves(lambda output: _with_batch(output, came), outputs)
+
+    def compile(self, optimizer: Any = None, loss: Any = None, *_: Any, **__: Any) -> Unknown:
+        """Returns a value only so that an edit of the loss can find this call."""
+        self.loss, self._compilation = loss, Unknown()
+        return self._compilation
+
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: Any = None,
+        *_: Any,
+        validation_split: Any = 0,
+        validation_data: Any = None,
+        sample_weight: Any = None,
+        **__: Any,
+    ) -> Unknown:
+        with Running("fit"):
+            self._step("train_step", feeding.first_batch(x, y, sample_weight, batch_size, validation_split))
+        if validation_data is not None:
+            parts = validation_data if type(validation_data) in (list, tuple) else [validation_data]
+            with suppress(Unknowable):
+                self.evaluate(*parts[:2], batch_size=batch_size)
+        return Unknown()
+
+    def evaluate(self, x: Any = None, y: Any = None, batch_size: Any = None, *_: Any, **__: Any) -> Unknown:
+        self._step("test_step", feeding.first_batch(x, y, None, batch_size))
+        return Unknown()
+
+    def train_on_batch(self, x: Any, y: Any = None, *_: Any, **__: Any) -> Unknown:
+        self._step("train_step", feeding.first_batch(x, y, None, tensors.tensor(leaves(x)[0]).dims[0]))
+        return Unknown()
+
+    def predict(self, x: Any, batch_size: Any = None, *_: Any, **__: Any) -> Any:
+        if self._overrides("predict_step"):
+            raise Unknowable
+        batch = feeding.first_batch(x, None, None, batch_size)
+        size = tensors.tensor(leaves(batch.inputs)[0]).dims[0]
+
+        def gathered(output: Any) -> Any:
+            if not isinstance(output, Spec) or not output.shape:
+                return Unknown()
+            return Spec((batch.count if output.dims[0] == size else None, *output.dims[1:]), output.dtype)
+
+        return map_leaves(gathered, self._method("__call__")(batch.inputs))
+
+    summary = save = save_weights = load_weights = Layer._changes_no_shape
+
+    def _overrides(self, method: str) -> bool:
+        return self._backing is not None and self._backing.override(method) is not None
+
+    def _step(self, method: str, batch: feeding.Batch) -> None:
+        if self._overrides(method):
+            data = map_leaves(self._received, batch.inputs if batch.targets is None else batch[:2])
+            self._method(method)(data)
+            return
+        outputs = self._method("__call__")(batch.inputs)
+        if self._overrides("compute_loss") or isinstance(outputs, dict) or isinstance(batch.targets, dict):
+            return
+        predictions, targets = leaves(outputs), leaves(batch.targets)
+        chosen = self.loss if type(self.loss) in (list, tuple) else [self.loss] * len(predictions)
+        for loss, target, prediction in zip(chosen, targets, predictions, strict=True):
+            if (function := losses.identify(loss)) is None:
+                raise Unknowable
+            self._pairing(function, tensors.tensor(target), tensors.tensor(prediction)).check()
+
+    def _pairing(self, loss: str, target: Spec, prediction: Spec) -> losses.Pairing:
+        is_spelled_alone = isinstance(self.loss, str)  # an object's options, such as `from_logits`, would be lost
+        compilation = self._compilation if is_spelled_alone else False
+        return losses.Pairing(loss, target, prediction, f"the output of {self}", compilation)
+
+    def _description(self) -> str:
+        return "the model" if self._backing is None else super()._description()
+
+
+def _with_batch(output: Any, inputs: list[Spec]) -> Any:
+    if not isinstance(output, Spec) or not output.shape:
+        return Unknown()
+    batch = inputs[0].dims[0] if output.dims[0] is None else output.dims[0]
+    return Output(
+        (batch, *output.dims[1:]), output.dtype, tensors.home_of(inputs), layer=getattr(output, "layer", None)
+    )
+
+
+class _Unnamed(Model):
+    """Stands in for a model that is still being made, whose layers go by their own source."""
+
+    def _description(self) -> str:
+        return ""
+
+
+class Sequential(Network):
+    """It checks only the rank of its input, so another shape passes if the layers can take it."""
+
+    def __init__(self, layers: Any = None, trainable: Any = True, name: Any = None) -> None:
+        super().__init__()
+        self.layers: Any = []
+        for layer in layers or ():
+            self._append(layer)
+        self._connect()
+
+    def add(self, layer: Any) -> None:
+        self._append(layer)
+        self._connect()
+
+    def build(self, input_shape: Any = None, *_: Any) -> None:
+        if not self._inputs and type(input_shape) is tuple and input_shape and type(input_shape[0]) is not tuple:
+            self._inputs = [tensors.declared(input_shape[1:], input_shape[0])]
+
+    def _append(self, layer: Any) -> None:
+        own_input = layer._own_input if isinstance(layer, Layer) else layer if isinstance(layer, Spec) else None
+        if not self.layers and not self._inputs and own_input is not None:
+            self._inputs = [own_input]
+        if not isinstance(layer, (Spec, InputLayer)) and all(layer is not other for other in self.layers):
+            self.layers = [*self.layers, layer]
+
+    def _connect(self) -> None:
+        """With a declared input, Keras builds the layers at once."""
+        if self._inputs:
+            self._through(self._inputs[0])
+
+    def _through(self, x: Any) -> Any:
+        own = source_of(self)
+        paths = [
+            f"{own}.layers[{at}]" if own else source_of(layer) or f"layers[{at}]"
+            for at, layer in enumerate(self.layers)
+        ]
+        return through_layers(_Unnamed(), zip(paths, self.layers, strict=True), x)
+
+    def call(self, inputs: Any, *_: Any, **__: Any) -> Any:
+        declared = self._inputs[0] if self._inputs else None
+        if not all(isinstance(x, Spec) and x.shape is not None for x in (inputs, declared)):
+            return self._through(inputs)
+        if (shape := adjusted_shape(inputs, declared)) is None:
+            raise unfit_input(self, inputs, declared)
+        x = inputs if shape == inputs.shape else replace(inputs, shape=shape, stands_for=given(inputs))
+        try:
+            return self._through(x)
+        except Violation as violation:
+            if fits(inputs, declared):
+                raise
+            cause = unfit_input(self, inputs, declared)
+            cause.layers = violation.layers
+            raise cause from None

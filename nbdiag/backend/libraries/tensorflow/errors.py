@@ -1,0 +1,288 @@
+"""Explains TensorFlow errors that no rule reached, from their messages."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from nbdiag.backend.failure import Failure
+from nbdiag.backend.libraries import library_named
+from nbdiag.backend.libraries.tensorflow import arrays, dtype_errors
+from nbdiag.backend.libraries.tensorflow.data import Dataset
+from nbdiag.backend.libraries.tensorflow.operands import NAME, leaves
+from nbdiag.backend.library import Rule
+from nbdiag.backend.naming import counted, name, source_of
+from nbdiag.backend.rules import products
+from nbdiag.backend.rules.broadcasting import broadcast
+from nbdiag.backend.rules.dtype_codes import suspects
+from nbdiag.backend.rules.dtypes import kind_of, words
+from nbdiag.backend.rules.neural.losses import may_match
+from nbdiag.backend.rules.sizes import product
+from nbdiag.backend.rules.wording import axes, has_rank
+from nbdiag.backend.values import Spec, Unknowable, Unknown, show
+from nbdiag.backend.violation import Advice, Blame, Violation
+from nbdiag.report import Shape
+
+Match = re.Match[str]
+
+_SHAPE = r"[\[(]([\d,? ]*|(?:\d|None|[, ])*)[\])]"
+_ELEMENTWISE = words("__add__ __sub__ __mul__ __truediv__ __pow__ add subtract multiply divide maximum minimum")
+_PRODUCTS = ("__matmul__", "matmul")
+
+
+def parse_shape(sizes: str) -> Shape:
+    return tuple(int(size) if size.isdigit() else None for size in re.findall(r"\d+|\?|None", sizes))
+
+
+def shapes_in(message: str) -> Sequence[Shape] | None:
+    """Only the elementwise kernels report their operands as they were passed."""
+    ops = "AddV2|Sub|Mul|RealDiv|Pow|Maximum|Minimum"
+    found = re.search(rf"Incompatible shapes: {_SHAPE} vs\. {_SHAPE} \[Op:(?:{ops})\]", message[:2000])
+    return [parse_shape(sizes) for sizes in found.groups()] if found else None
+
+
+def gist(message: str) -> str:
+    """The message without the stack that a graph's errors begin with."""
+    if message.startswith("Graph execution error"):
+        return re.sub(r'(?m)^  File ".*\n+', "", message)[:5000]
+    return message[:5000]
+
+
+def explain(failure: Failure) -> Violation | None:
+    if failure.violation:
+        return dtype_errors.with_legend(failure.violation, failure.message) if failure.op == "bitcast" else None
+    failure = failure._replace(message=gist(failure.message))
+    for pattern, account in _ACCOUNTS:
+        if (found := re.search(pattern, failure.message)) and (violation := account(failure, found)):
+            return violation
+    return dtype_errors.explain(failure, _op(failure))
+
+
+def _op(failure: Failure) -> str:
+    """What to call the op in a sentence."""
+    if failure.op == "__call__" and source_of(failure.callee):
+        return name(failure.callee)
+    if failure.op and failure.op != "function" and not failure.op.startswith("_"):
+        return failure.op
+    found = re.search(r"\[Op:([A-Z]\w+)\]", failure.message)
+    return found[1] if found else "the op"
+
+
+def _alone(tensors: Sequence[Spec]) -> Spec | None:
+    named = [tensor for tensor in tensors if source_of(tensor)]
+    return named[0] if len(named) == 1 else None
+
+
+def _dataset(failure: Failure) -> Any:
+    """The dataset that the failing statement reads, if there is just one."""
+    for values in (leaves([failure.callee, *failure.args, failure.kwargs]), failure.variables.values()):
+        if datasets := list(dict.fromkeys(value for value in values if isinstance(value, Dataset))):
+            return datasets[0] if len(datasets) == 1 else None
+    return None
+
+
+def _unequal_elements(failure: Failure, found: Match) -> Violation:
+    one, other = map(parse_shape, found.groups())
+    dataset = _dataset(failure)
+    history = failure.history(dataset) if dataset is not None else ()
+    are_images = len(one) == len(other) == 3
+    return Violation(
+        "shape",
+        f"{name(dataset, 'the dataset')} batches elements of different shapes, {show(one)} and {show(other)}",
+        "`batch` stacks elements, so they all need the same shape; that shows only once the dataset is read",
+        blame=[] if dataset is None else [Blame(dataset)],
+        topic="ragged",
+        remedies=[
+            Advice(
+                "resize the images in a `map` before `batch`, or use `padded_batch`"
+                if are_images
+                else "use `padded_batch` to pad them to one length, or `ragged_batch` to keep their lengths"
+            )
+        ],
+        steps=[(step, f"`{step.source}` batched them at {{place}}") for step in history if step.op == "batch"][:1],
+    )
+
+
+def _undeclared_element(failure: Failure, found: Match) -> Violation:
+    came, declared = map(parse_shape, found.groups())
+    dataset = _dataset(failure)
+    return Violation(
+        "shape",
+        f"the generator of {name(dataset, 'the dataset')} yields {show(came)}, but was declared as {show(declared)}",
+        "each element must match the `output_signature` given to `from_generator`",
+        blame=[] if dataset is None else [Blame(dataset)],
+        topic="batch",
+        remedies=[Advice("declare the shape that is really yielded, with None for each size that varies")],
+    )
+
+
+def _index_out_of_range(failure: Failure, found: Match) -> Violation | None:
+    index, size = int(found[1]), int(found[2])
+    integers = [x for x in suspects(failure) if kind_of(x.dtype) == "int" and x.shape]
+    ids = _alone([x for x in integers if x.contents is None or x.contents.low <= index <= x.contents.high])
+    holder = _dataset(failure) if ids is None else ids
+    if holder is None:
+        return None
+    return Violation(
+        "index",
+        f"the index {index}, from {holder}, is outside a table of {counted(size, 'row')}",
+        f"the lookup allows 0 to {size - 1}",
+        blame=[Blame(holder)],
+        topic="index",
+        remedies=[Advice(f"give the table at least {index + 1} rows" if index >= 0 else "use no negative index")],
+    )
+
+
+def _at_run_time(value: Any, shape: Shape) -> Spec:
+    """An operand with the sizes that the graph left open filled in from the message."""
+    if isinstance(value, Spec) and value.shape is not None and not may_match(value.shape, shape):
+        raise Unknowable
+    if not isinstance(value, (Spec, Unknown)):
+        raise Unknowable
+    return Spec(shape, None, NAME, stands_for=value)
+
+
+def _rerun(rule: Rule, *args: Any) -> Violation | None:
+    try:
+        rule(library_named(NAME), *args)
+    except Violation as violation:
+        violation.requirement = f"{violation.requirement}; these are the sizes with which the graph ran"
+        return violation
+    return None
+
+
+def _run_time_clash(failure: Failure, found: Match) -> Violation | None:
+    is_product = "Matrix" in found[0]
+    if "Graph execution" not in found.string or len(failure.args) != 2 or failure.kwargs:
+        return None
+    if failure.op not in (_PRODUCTS if is_product else _ELEMENTWISE):
+        return None
+    operands = list(map(_at_run_time, failure.args, map(parse_shape, found.groups())))
+    return _rerun(products.matmul if is_product else lambda _, *pair: broadcast(pair), *operands)
+
+
+def _run_time_reshape(failure: Failure, found: Match) -> Violation | None:
+    if failure.op != "reshape" or len(failure.args) != 2:
+        return None
+    (x, target), count = failure.args, int(found[1])
+    sizes = x.shape if isinstance(x, Spec) else None
+    fixed = product(size for size in sizes or () if size is not None)
+    if sizes and sizes.count(None) == 1 and fixed and count % fixed == 0:
+        filled = _at_run_time(x, tuple(count // fixed if size is None else size for size in sizes))
+        if violation := _rerun(arrays.reshape, filled, target):
+            return violation
+    return Violation(
+        "shape",
+        f"{name(x, 'the tensor')} has {counted(count, 'element')}, but {name(target, 'the shape')} needs {found[2]}",
+        "reshape keeps every element; these are the sizes with which the graph ran",
+        blame=[Blame(x)],
+        topic="reshape",
+        remedies=[Advice("write -1 for the size that varies, such as the batch size")],
+    )
+
+
+def _wrong_rank(failure: Failure, found: Match) -> Violation | None:
+    stated = found.groupdict()
+    wanted = int(stated["wanted"]) if stated.get("wanted") else {"scalar": 0, "vector": 1, "matrix": 2}[stated["word"]]
+    ranked = [x for x in failure.tensors if x.shape is not None and x.ndim != wanted]
+    if stated.get("rank"):
+        ranked = [x for x in ranked if x.ndim == int(stated["rank"])]
+    elif stated.get("shape") is not None:
+        ranked = [x for x in ranked if x.shape == parse_shape(stated["shape"])]
+    elif len(failure.tensors) > 1:
+        return None
+    if (x := _alone(ranked)) is None:
+        return None
+    needs = f"{stated.get('bound') or ''}{axes(wanted)}"
+    return Violation(
+        "rank",
+        f"{has_rank(x)}, but {_op(failure)} needs {needs}",
+        None,
+        blame=[Blame(x, wants=wanted)],
+        topic="axis",
+        remedies=[Advice(f"pass a tensor with {needs}")],
+    )
+
+
+def _not_dense(failure: Failure, found: Match) -> Violation | None:
+    x = _alone([x for x in failure.tensors if x.detail in ("ragged", "sparse")])
+    if x is None:
+        return None
+    dense = "`.to_tensor()`, which pads its rows" if x.detail == "ragged" else "`tf.sparse.to_dense`"
+    return Violation(
+        "shape",
+        f"{x} is a {x.detail} tensor of shape {show(x.shape)}, but {_op(failure)} needs a dense one",
+        None,
+        blame=[Blame(x)],
+        topic="ragged",
+        remedies=[Advice(f"make it dense with {dense}")],
+    )
+
+
+def _not_numbers(failure: Failure, found: Match) -> Violation | None:
+    if (x := _alone([x for x in failure.tensors if x.dtype == "object"])) is None:
+        return None
+    holds_arrays = found[1] in ("list", "numpy.ndarray")
+    advice = "give its rows one length and stack them" if holds_arrays else "encode any text, then cast it to float32"
+    return Violation(
+        "dtype",
+        f"{x} has dtype object, but a tensor needs numbers of one dtype",
+        f"it holds Python objects of type {found[1]}, which TensorFlow does not convert",
+        blame=[Blame(x)],
+        topic="ragged" if holds_arrays else "dtype",
+        remedies=[Advice(advice)],
+    )
+
+
+def _item_assignment(failure: Failure, found: Match) -> Violation | None:
+    if failure.op != "__setitem__" or not isinstance(x := failure.args[0], Spec):
+        return None
+    is_variable = "Variable" in found[0]
+    advice = "write `x[index].assign(value)`" if is_variable else "use `tf.where` or `tf.tensor_scatter_nd_update`"
+    return Violation(
+        "index",
+        f"{x} is a TensorFlow {'variable' if is_variable else 'tensor'} of shape {show(x.shape)}, "
+        "so `=` cannot change its items",
+        None,
+        blame=[Blame(x)],
+        topic="assign",
+        remedies=[Advice(advice)],
+    )
+
+
+def _unconvertible_number(failure: Failure, found: Match) -> Violation | None:
+    if (x := _alone([x for x in failure.tensors if x.dtype == found[1]])) is None:
+        return None
+    return Violation(
+        "dtype",
+        f"{x} is {x.dtype}, and the Python value beside it cannot become {x.dtype}",
+        "a Python value takes the dtype of the tensor that it meets",
+        blame=[Blame(x, wants="float32")],
+        topic="dtype",
+        remedies=[Advice(f"cast {x} to float32, or write the value as {x.dtype}")],
+    )
+
+
+_ACCOUNTS: Sequence[tuple[str, Callable[[Failure, Match], Violation | None]]] = (
+    (rf"Shapes are: \[tensor\]: {_SHAPE}, \[batch\]: {_SHAPE}", _unequal_elements),
+    (rf"First element had shape {_SHAPE} and element \d+ had shape {_SHAPE}", _unequal_elements),
+    (rf"yielded an element of shape {_SHAPE} where an element of shape {_SHAPE} was expected", _undeclared_element),
+    (rf"Incompatible shapes: {_SHAPE} vs\. {_SHAPE}", _run_time_clash),
+    (rf"Matrix size-incompatible: In\[0\]: {_SHAPE}, In\[1\]: {_SHAPE}", _run_time_clash),
+    (r"tensor with (\d+) values, but the requested shape (?:has|requires) ((?:a multiple of )?\d+)", _run_time_reshape),
+    (r"indices(?:\[[\d,]*\])? = (-?\d+) is not in \[0, (\d+)\)", _index_out_of_range),
+    (r"must be (?P<bound>at least |at most )?rank (?P<wanted>\d+) but is rank (?P<rank>\d+)", _wrong_rank),
+    (r"Shape \((?P<shape>[\w, ]*)\) must have rank (?P<bound>at least |at most )?(?P<wanted>\d+)", _wrong_rank),
+    (
+        r"must (?:be|have) (?P<bound>at least |at most )?(?P<wanted>\d)[- ]?[dD][^\[\n]*\[(?P<shape>[\d,]*)\]",
+        _wrong_rank,
+    ),
+    (r"(?:must be|should be|expects) (?:a )?(?P<bound>at least |at most )?(?P<wanted>\d)[- ]?[dD]", _wrong_rank),
+    (r"(?:must be|should be|is not) a (?P<word>scalar|vector|matrix)[^\[\n]*\[(?P<shape>[\d,]*)\]", _wrong_rank),
+    (r"(?:must be|should be|is not) a (?P<word>scalar|vector|matrix)", _wrong_rank),
+    (r"(?s)(?:convert|no len|no attribute).*(?:Ragged|Sparse)Tensor|RaggedTensor. (?:has no|object)", _not_dense),
+    (r"Failed to convert a NumPy array to a Tensor \(Unsupported object type ([\w.]+)\)", _not_numbers),
+    (r"(?:Tensor|Variable)' object does not support item assignment", _item_assignment),
+    (r"Cannot convert .{1,80} to EagerTensor of dtype (u?int\d+|bool)", _unconvertible_number),
+)

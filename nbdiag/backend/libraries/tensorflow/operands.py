@@ -1,0 +1,69 @@
+"""The kinds of tensor that need more than a plain spec, and the arguments that every family of ops reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from nbdiag.backend.rules.arguments import integer, listed
+from nbdiag.backend.values import Contents, Spec, Unknowable, Unknown
+from nbdiag.report import Shape
+
+NAME = "tensorflow"
+
+KERAS_VARIABLE = "Keras variable"
+"""The `detail` of a weight whose operators promote dtypes, as TensorFlow's own do not."""
+
+
+@dataclass(slots=True, eq=False)
+class Sizes(Spec):
+    """What `tf.shape` gives: a vector whose values are known as far as the shape is."""
+
+    values: Shape = ()
+
+
+@dataclass(slots=True, eq=False)
+class Ragged(Spec):
+    splits_dtype: str | None = None
+
+
+def sizes(values: Shape, dtype: str | None = "int32") -> Sizes:
+    return Sizes((len(values),), dtype, NAME, values=values)
+
+
+def count(value: int | None, dtype: str | None = "int32") -> Spec:
+    """A scalar tensor that holds a size."""
+    return Spec((), dtype, NAME, scan=None if value is None else lambda: Contents(value, value, int(value != 0)))
+
+
+def spelled_out(vector: Any) -> Any:
+    """A shape argument as a list, where it is a tensor with known values."""
+    return [count(size) for size in vector.values] if isinstance(vector, Sizes) else vector
+
+
+def integers(values: Any) -> list[int]:
+    """An argument of one or more integers, all of which must be known."""
+    found = [integer(value) for value in listed(spelled_out(values))]
+    known = [value for value in found if value is not None]
+    if len(known) < len(found):
+        raise Unknowable
+    return known
+
+
+def leaves(structure: Any) -> list[Any]:
+    """The items of nested tuples, lists and dicts."""
+    if isinstance(structure, dict):
+        structure = list(structure.values())
+    return [leaf for item in structure for leaf in leaves(item)] if type(structure) in (list, tuple) else [structure]
+
+
+def map_leaves(change: Callable[..., Any], structure: Any, *others: Any) -> Any:
+    """The structure with each item changed, given the items in the same place of the others."""
+    if any(isinstance(other, Unknown) for other in others):
+        return Unknown()
+    if isinstance(structure, dict):
+        return {key: map_leaves(change, item, *(other[key] for other in others)) for key, item in structure.items()}
+    if type(structure) in (list, tuple):
+        return type(structure)(map_leaves(change, *items) for items in zip(structure, *others, strict=True))
+    return change(structure, *others)
