@@ -20,11 +20,11 @@ Group = Sequence[str]
 Sizes = dict[str, int | None]
 
 
-def _rearrange(library: Library, tensor: Any, pattern: str, **lengths: Any) -> Spec:
+def _rearrange(library: Library, tensor: Spec, pattern: str, **lengths: Any) -> Spec:
     return tensor.like(_transformed(tensor, pattern, lengths))
 
 
-def _reduce(library: Library, tensor: Any, pattern: str, reduction: Any, **lengths: Any) -> Spec:
+def _reduce(library: Library, tensor: Spec, pattern: str, reduction: Any, **lengths: Any) -> Spec:
     keeps_dtype = reduction in ("min", "max") or (reduction in ("sum", "mean") and kind_of(tensor.dtype) == "float")
     return tensor.like(_transformed(tensor, pattern, lengths), "same" if keeps_dtype else None)
 

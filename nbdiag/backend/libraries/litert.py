@@ -29,7 +29,7 @@ _CODES = Codes(
         rf"Got (?:tensor|value) of type {_CODE} but expected type",
         rf"{_DTYPE_WORD}[^\n]{{0,100}}(?:supported currently|currently supported)\.?, got {_CODE}",
         rf"only (?:currently )?supports [^\n]{{0,60}}{_DTYPE_WORD}[^\n]{{0,100}}, got {_CODE}",
-        rf"(?:^|\d |\.|[Ii]nput |[Oo]utput )[Tt]ype '?{_CODE}'? (?:is )?(?:currently not |not currently |not |un)support",
+        rf"(?:\bType|(?:[Ii]n|[Oo]ut)put type) '?{_CODE}'? (?:is )?(?:currently not |not currently |not |un)support",
         rf"Does not support type (?:other than [\w|]+, got )?{_CODE}",
         rf"(?:Input|Output) type is {_CODE}, requires",
         rf"(?:Unk[now]+n|Unsupported) (?:input|(?:\w+ output )?data) type:? {_CODE}",

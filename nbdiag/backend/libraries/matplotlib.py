@@ -39,7 +39,7 @@ def _plot(*args: Any, **options: Any) -> Unknown:
     return Unknown()
 
 
-def _scatter(x: Any, y: Any, *args: Any, **options: Any) -> Unknown:
+def _scatter(x: Any, y: Any, **options: Any) -> Unknown:
     xs, ys = _data(x, options), _data(y, options)
     if differ(xs.size, ys.size):
         raise Violation(
@@ -53,14 +53,38 @@ def _scatter(x: Any, y: Any, *args: Any, **options: Any) -> Unknown:
             topic="axis",
             remedies=[Advice("pass one column for x and one for y, taken from the same rows")],
         )
+    if any(differ(array_like(options.get(style, xs)).size, xs.size) for style in ("c", "s")):
+        raise Unknowable  # one size, one colour or a row of RGB for each point, or else a fault
     return Unknown()
 
 
 def _bar(x: Any, height: Any, *args: Any, **options: Any) -> Unknown:
     pair = [_data(x, options), _data(height, options)]
+    if pair[0].ndim == 1 and (pair[0].size or 0) > 1:
+        require_rank(pair[1], 0, 1)
     if any(each.ndim != 1 or length_of(each) in (1, None) for each in pair):
         raise Unknowable
     require_same_length(pair, "value", f"{called('bar')} needs one value for each position")
+    return Unknown()
+
+
+def _field(x: Any, y: Any, z: Any, *args: Any, **options: Any) -> Unknown:
+    """Heights over a grid, for `contour`."""
+    heights = _data(z, options)
+    require_rank(heights, 2, 2)
+    for axis, positions in ((1, _data(x, options)), (0, _data(y, options))):
+        if positions.ndim == 1 and differ(positions.dims[0], heights.dims[axis]):
+            raise Violation(
+                "shape",
+                f"{positions} has {positions.dims[0]} values, but {heights} has {heights.dims[axis]} on axis {axis}",
+                f"{called('contour')} needs a row of heights for each y, and a column for each x",
+                blame=[blame(heights, axis), blame(positions, 0)],
+                topic="axis",
+                remedies=[
+                    Rewrite("transpose the heights", heights, "{x}.T"),
+                    Advice("compute them on `meshgrid(x, y)`"),
+                ],
+            )
     return Unknown()
 
 
@@ -95,6 +119,7 @@ def _imshow(X: Any, *args: Any, **options: Any) -> Unknown:
 _PLOTS: dict[str, Callable[..., Unknown]] = {
     **dict.fromkeys(("plot", "semilogx", "semilogy", "loglog"), _plot),
     **dict.fromkeys(("bar", "barh"), _bar),
+    **dict.fromkeys(("contour", "contourf"), _field),
     "imshow": _imshow,
     "scatter": _scatter,
 }
@@ -162,8 +187,11 @@ class Matplotlib(ArrayLibrary):
             return None
         [image] = failure.tensors
         if is_sparse(image):
-            headline = f"{image} is a {image.detail} of shape {show(image.shape)}, but an image must be dense"
-            remedies = [Rewrite("make it dense", image, "{x}.toarray()"), Advice("call `.toarray()` on it")]
+            headline = f"{image} {show(image.shape)} is sparse, but an image must be dense"
+            remedies: list[Remedy] = [
+                Rewrite("make it dense", image, "{x}.toarray()"),
+                Advice("call `.toarray()` on it"),
+            ]
             return Violation("dtype", headline, blame=[blame(image)], topic="dtype", remedies=remedies)
         if kind_of(image.dtype) not in ("object", "str", "complex"):
             return None

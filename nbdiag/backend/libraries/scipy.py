@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -17,9 +17,9 @@ from nbdiag.backend.rules.array_like import array_like, is_sparse
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.indexing import sliced_size
 from nbdiag.backend.rules.sizes import differ, total
-from nbdiag.backend.rules.wording import blame, called
+from nbdiag.backend.rules.wording import blame, called, given
 from nbdiag.backend.values import Series, Spec, Unknowable, Unknown, dimension, show
-from nbdiag.backend.violation import Advice, Rewrite, Violation
+from nbdiag.backend.violation import Advice, Remedy, Rewrite, Violation
 from nbdiag.report import Shape
 
 _MATRIX, _ARRAY = "sparse matrix", "sparse array"
@@ -104,7 +104,7 @@ def _slice(library: ArrayLibrary, x: Spec, index: Any) -> Spec:
 
 
 def _stack(axis: int, library: ArrayLibrary, blocks: Any, format: Any = None) -> Spec:
-    first, *others = specs = [block if block.library == "numpy" else _matrix(block) for block in blocks]
+    first, *others = specs = list(map(_block, blocks))
     if any(block.ndim != 2 for block in specs) or not any(map(is_sparse, specs)):
         raise Unknowable
     kept = 1 - axis
@@ -114,6 +114,12 @@ def _stack(axis: int, library: ArrayLibrary, blocks: Any, format: Any = None) ->
     sizes = {axis: total(block.dims[axis] for block in specs), kept: first.dims[kept]}
     kinds = {block.detail for block in specs}
     return _sparse((sizes[0], sizes[1]), None, kinds.pop() if len(kinds) == 1 else "sparse")
+
+
+def _block(x: Spec) -> Spec:
+    if x.library != "numpy":
+        return _matrix(x)
+    return Spec((1, *x.dims), x.dtype, stands_for=x) if x.ndim == 1 else x
 
 
 def _unstackable(first: Spec, other: Spec, axis: int) -> Violation:
@@ -126,7 +132,7 @@ def _unstackable(first: Spec, other: Spec, axis: int) -> Violation:
         blame=[blame(other, axis), blame(first, axis)],
         topic="concatenate",
         remedies=[
-            *(Rewrite(f"transpose {x}", x, "{x}.T") for x in turned[:1]),
+            *(Rewrite(f"turn {x}", given(x), "{x}.T" if given(x) is x else "{x}[:, None]") for x in turned[:1]),
             Advice(f"give every block the same {noun}; a flat array counts as one row"),
         ],
     )
@@ -198,28 +204,29 @@ class SciPy(ArrayLibrary):
             return _has_no_length(sparse[0])
         if not sparse or is_ours or failure.violation or not re.search(_TREATED_AS_ONE_OBJECT, failure.message):
             return None
-        return not_dense(sparse[0], failure.op or "the op")
+        return _not_dense(sparse, failure.op or "the op")
 
 
-def not_dense(x: Spec, op: str) -> Violation:
-    advice = "`scipy.sparse` has its own `hstack` and `vstack`" if re.search("stack|concat", op) else None
+def _not_dense(sparse: Sequence[Spec], op: str) -> Violation:
+    x = sparse[0]
+    remedies: list[Remedy] = [Rewrite("make it dense", x, "{x}.toarray()")] if len(sparse) == 1 else []
+    if re.search("stack|concat", op):
+        remedies.append(Advice("`scipy.sparse` has its own `hstack` and `vstack`, which stay sparse", always=True))
+    else:
+        remedies.append(Advice("call `.toarray()` on it, if that fits in memory"))
     return Violation(
         "dtype",
-        f"{x} is a {x.detail} of shape {show(x.shape)}, but `{op.strip('_')}` needs a dense array",
-        "code that does not know sparse matrices takes the whole of one for a single object",
+        f"{x} {show(x.shape)} is sparse, but `{op.strip('_')}` needs a dense array",
         blame=[blame(x)],
         topic="dtype",
-        remedies=[
-            Rewrite("make it dense", x, "{x}.toarray()"),
-            Advice(advice or "call `.toarray()` on it, if that fits in memory", always=bool(advice)),
-        ],
+        remedies=remedies,
     )
 
 
 def _has_no_length(x: Spec) -> Violation:
     return Violation(
         "rank",
-        f"{x} is a {x.detail} of shape {show(x.shape)}, which has no `len`",
+        f"{x} {show(x.shape)} is sparse, so it has no `len`",
         blame=[blame(x)],
         topic="axis",
         remedies=[Rewrite("count its rows", None, "{0}.shape[0]"), Advice("use `.shape[0]` for its rows")],

@@ -71,8 +71,8 @@ def refused_dtype(
         headline, subject = f"{listing(map(str, named), 'and')} are {found}, but {op} {verdict}", "the one at fault"
     else:
         headline, subject = f"{op} got {found}, but it {verdict if accepted else 'does not support that dtype'}", "it"
-    if target or not accepted:
-        advice = f"convert {subject} to {target or 'a dtype that the op supports, such as float32'}"
+    if target or not accepted or kind_of(found) != "float":
+        advice = f"convert {subject} to {target or 'a dtype that the op supports'}"
     else:
         advice = f"scale {subject} to the range of {accepted[0]}, then convert it: a bare cast could lose its values"
     return Violation(
@@ -90,7 +90,8 @@ def _safe_cast(found: str, accepted: Sequence[str], contents: Contents | None) -
     fits_a_byte = found == "bool" or (contents is not None and contents.low >= 0 and contents.high < 256)
     integers = [*["uint8"] * fits_a_byte, "int32", "int64"]
     preferred = [*_FLOATS, *integers] if kind_of(found) == "float" else [*integers, *_FLOATS]
-    return next((dtype for dtype in preferred if dtype in accepted and dtype != found), None)
+    candidates = (dtype for dtype in preferred if dtype in accepted and dtype != found)
+    return next(candidates, None) if kind_of(found) in ("bool", "int", "float") else None
 
 
 def listing(words: Iterable[str], conjunction: str) -> str:

@@ -17,6 +17,7 @@ from nbdiag.backend.library import Rule
 from nbdiag.backend.model import Model
 from nbdiag.backend.rules import creation, elementwise, permuting, resizing, statistics, tables
 from nbdiag.backend.rules.arguments import new_shape, unpacked
+from nbdiag.backend.rules.array_like import is_sparse
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import words
 from nbdiag.backend.rules.wording import called
@@ -107,7 +108,7 @@ class NumPy(ArrayLibrary):
         return method in _CHANGING_METHODS
 
     def converts(self, foreign: Spec) -> bool:
-        return called("") in _CONVERTING and super().converts(foreign)
+        return called("") in _CONVERTING and (foreign.library == "pandas" or super().converts(foreign))
 
     def dtype_named(self, dtype: object) -> str | None:
         if dtype is object:
@@ -136,6 +137,8 @@ class NumPy(ArrayLibrary):
     def explain(self, failure: Failure) -> Violation | None:
         if failure.violation is not None:
             return habits.list_added_to_array(failure, failure.violation)
+        if any(map(is_sparse, failure.tensors)):
+            return None
         return errors.explain(failure) or messages.explain(failure)
 
 

@@ -11,7 +11,9 @@ from nbdiag.backend.libraries.opencv import images
 from nbdiag.backend.libraries.opencv.functions import DEPTHS_TAKEN
 from nbdiag.backend.libraries.opencv.images import channels_of, is_read_as, types_in
 from nbdiag.backend.naming import name, source_of
+from nbdiag.backend.rules.array_like import array_like
 from nbdiag.backend.rules.dtype_codes import listing, refused_dtype, suspects
+from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.rules.sizes import differ
 from nbdiag.backend.values import Spec, Unknown, show
 from nbdiag.backend.violation import Advice, Blame, Violation
@@ -38,9 +40,11 @@ def explain(failure: Failure) -> Violation | None:
     violation = (
         failure.violation
         or _empty(failure, text, image)
+        or _unparsed(failure, text, image)
+        or _colour_conversion(op, text, image)
         or _broken_clause(failure, text, image, arrays)
         or _unlike(op, text, arrays)
-        or _unsupported(op, text, image)
+        or _unsupported(op, text, image, DEPTHS_TAKEN.get(op, ()))
     )
     if violation and violation.kind == "dtype":
         violation.requirement = violation.requirement or _legend(text)
@@ -77,6 +81,37 @@ def _empty(failure: Failure, text: str, image: Spec | None) -> Violation | None:
     )
 
 
+def _unparsed(failure: Failure, text: str, image: Spec | None) -> Violation | None:
+    """An argument that the bindings could not convert."""
+    if "Layout of the output array" in text and image is not None:
+        return Violation(
+            "shape",
+            f"{image} {show(image.shape)} is not contiguous in memory, so `{failure.op}` cannot draw on it",
+            "a transpose, or a slice such as `[..., ::-1]`, gives a view that OpenCV cannot write to",
+            blame=[Blame(image)],
+            topic="contiguous",
+            remedies=[Advice("keep a `.copy()` of it in a variable, and draw on that")],
+        )
+    points = [value for value in failure.args if type(value) is tuple and len(value) == 2]
+    fractional = [point for point in points if any(kind_of(array_like(part).dtype) == "float" for part in point)]
+    if not fractional or not re.search(r"Can't parse '(pt\d|center|org|dsize)'.*wrong type", text):
+        return None
+    headline = f"{name(fractional[0])} holds a float, but `{failure.op}` takes whole pixels"
+    advice = Advice("divide with `//`, or convert each number with `int(...)`")
+    return Violation("dtype", headline, blame=[Blame(fractional[0])], topic="dtype", remedies=[advice])
+
+
+def _colour_conversion(op: str, text: str, image: Spec | None) -> Violation | None:
+    """The C++ signature lists the channels that the conversion takes, those that it gives, and its depths."""
+    sets = [[int(n) for n in re.findall(r"-?\d+", listed) if n != "-1"] for listed in re.findall(r"Set<(.*?)>", text)]
+    if len(sets) < 3 or image is None:
+        return None
+    if "'scn' is" in text and channels_of(image) not in (*sets[0], None):
+        return images.wrong_channels(image, op, sets[0])
+    depths = [dtype for code in sets[2] if (dtype := images.dtype_of_code(code))]
+    return _unsupported(op, text, image, depths) if "'depth' is" in text else None
+
+
 def _broken_clause(failure: Failure, text: str, image: Spec | None, arrays: Sequence[Spec]) -> Violation | None:
     """The first demand for a type or for channels that the array which it is about does not meet."""
     mask = failure.kwargs.get("mask")
@@ -88,9 +123,19 @@ def _broken_clause(failure: Failure, text: str, image: Spec | None, arrays: Sequ
         else:
             subjects = arrays[1:]
         broken = list(filter(None, (_judge(x, failure.op or "the op", clause) for x in subjects)))
-        if len(broken) == 1:
-            return broken[0]
+        if len(broken) != 1:
+            continue
+        if re.search(r"dst|templ|next", text) and sum(bool(_judge(x, "", clause)) for x in arrays) > 1:
+            return _without_edits(broken[0])
+        return broken[0]
     return None
+
+
+def _without_edits(violation: Violation) -> Violation:
+    """For a fault that another argument shares, so that no one edit mends the call."""
+    violation.blame = [blame._replace(wants=None) for blame in violation.blame]
+    violation.remedies = [Advice("convert every one of the arrays")]
+    return violation
 
 
 def _clauses(text: str) -> list[str]:
@@ -154,15 +199,15 @@ def _differing(op: str, first: Spec, other: Spec, axis: int, measure: str) -> Vi
     )
 
 
-def _unsupported(op: str, text: str, image: Spec | None) -> Violation | None:
+def _unsupported(op: str, text: str, image: Spec | None, accepted: Sequence[str]) -> Violation | None:
     """A depth that the op has no code for."""
     coded = re.search(_FOUND_CODE, text)
     stated = images.dtype_of_code(int(coded[1])) if coded else None
-    accepted = DEPTHS_TAKEN.get(op, ())
     if named := re.search(r"data type = ([a-z]\w+) is not supported", text):
         stated = named[1]
     if image is None or image.dtype is None or (stated and not is_read_as(image, [stated])):
-        return refused_dtype(f"`{op}`", stated, [] if stated in accepted else accepted, []) if stated else None
+        culprits = [image] if image is not None and image.dtype is None and stated != "int32" else []
+        return refused_dtype(f"`{op}`", stated, [] if stated in accepted else accepted, culprits) if stated else None
     target = re.search(_OUTPUT_CODE, text)
     if target and image.dtype in accepted and (output := images.dtype_of_code(int(target[1]))):
         return Violation(

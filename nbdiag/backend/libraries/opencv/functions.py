@@ -11,6 +11,7 @@ from nbdiag.backend.library import Library, Rule
 from nbdiag.backend.rules.dtypes import words
 from nbdiag.backend.rules.wording import called
 from nbdiag.backend.values import Spec, Unknowable, Unknown, dimension
+from nbdiag.report import Shape
 
 _BYTES = ("uint8",)
 _COLOUR_DEPTHS = ("uint8", "uint16", "float32")
@@ -55,8 +56,9 @@ def _image(src: Any, channels: Sequence[int] = (), depths: Sequence[str] = ()) -
     return src
 
 
-def _result(image: Spec, height: int | None, width: int | None, channels: int | None) -> Spec:
-    shape = None if channels is None else (height, width) if channels == 1 else (height, width, channels)
+def _result(image: Spec, channels: int | None, size: Shape | None = None) -> Spec:
+    size = size or image.dims[:2]
+    shape = None if channels is None else size if channels == 1 else (*size, channels)
     return image.like(shape, "same" if image.dtype in _FILTER_DEPTHS else None)
 
 
@@ -64,8 +66,7 @@ def _convert_colour(library: Library, src: Any, code: Any) -> Spec:
     constants = vars(sys.modules["cv2"])
     for names, takes, gives, depths in _CONVERSIONS:
         if code in [constants[f"COLOR_{name}"] for name in words(names)]:
-            image = _image(src, takes, depths)
-            return _result(image, *image.dims[:2], gives)
+            return _result(_image(src, takes, depths), gives)
     raise Unknowable
 
 
@@ -74,7 +75,7 @@ def _resize(library: Library, src: Any, dsize: Any, *, interpolation: Any = None
     width, height = map(dimension, dsize)
     if image.dtype not in _FILTER_DEPTHS:
         raise Unknowable
-    return _result(image, height, width, channels_of(image))
+    return _result(image, channels_of(image), (height, width))
 
 
 def _filter(channels: Sequence[int] = (), depths: Sequence[str] = ()) -> Rule:
@@ -84,14 +85,13 @@ def _filter(channels: Sequence[int] = (), depths: Sequence[str] = ()) -> Rule:
         image = _image(src, channels, depths)
         if image.dtype not in (depths or _FILTER_DEPTHS):
             raise Unknowable
-        return _result(image, *image.dims[:2], channels_of(image))
+        return _result(image, channels_of(image))
 
     return rule
 
 
 def _canny(library: Library, image: Any, threshold1: Any, threshold2: Any, **options: Any) -> Spec:
-    checked = _image(image, depths=_BYTES)
-    return _result(checked, *checked.dims[:2], 1)
+    return _result(_image(image, depths=_BYTES), 1)
 
 
 RULES: dict[str, Rule] = {

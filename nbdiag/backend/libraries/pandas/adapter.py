@@ -11,6 +11,7 @@ from nbdiag.backend.failure import Failure
 from nbdiag.backend.libraries.pandas import arithmetic, construction, frames, selection
 from nbdiag.backend.libraries.pandas.frames import labelled, with_dtype, with_rows
 from nbdiag.backend.library import Rule
+from nbdiag.backend.rules import scalars
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import words
 from nbdiag.backend.rules.indexing import sliced_size
@@ -26,7 +27,7 @@ def _to_numpy(library: ArrayLibrary, x: Spec, dtype: Any = None) -> Spec:
 
 
 def _transpose(library: ArrayLibrary, x: Spec) -> Spec:
-    return labelled(x.dims[::-1], x.dtype)
+    return labelled(x.dims[::-1], x.dtype if x.dims[0] != 0 else None)
 
 
 def _same_shape(library: ArrayLibrary, x: Spec, *settings: Any, **options: Any) -> Spec:
@@ -58,6 +59,8 @@ _METHODS: dict[str, Rule] = {
     **dict.fromkeys(("drop_duplicates", "dropna"), lambda library, x, *, subset=None: with_rows(x, None)),
     **dict.fromkeys(("__matmul__", "dot"), arithmetic.dot),
     "__bool__": arithmetic.truth,
+    "__float__": scalars.conversion("`float()`"),
+    "__int__": scalars.conversion("`int()`"),
     "__getitem__": selection.getitem,
     "__iter__": _items,
     "__setattr__": selection.set_axis,
@@ -102,5 +105,5 @@ class Pandas(ArrayLibrary):
         operands = [tensor for tensor in failure.tensors if tensor.library == self.name and tensor.shape]
         unaligned = re.match(r"(matrices are not aligned)|Can only compare identically-labeled", failure.message)
         if unaligned and len(operands) == 2 and failure.violation is None:
-            return arithmetic.unaligned(*operands, product=bool(unaligned[1]))
+            return arithmetic.unaligned(operands[0], operands[1], product=bool(unaligned[1]))
         return None

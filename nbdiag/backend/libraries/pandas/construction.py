@@ -5,21 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 from nbdiag.backend.libraries.pandas.frames import frame, labelled
-from nbdiag.backend.libraries.pandas.selection import unfit_length
+from nbdiag.backend.libraries.pandas.selection import require_flat, unfit_length
 from nbdiag.backend.rules.arguments import require_rank
 from nbdiag.backend.rules.array_like import array_like, length_of, require_same_length
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import is_number
 from nbdiag.backend.rules.sizes import differ
-from nbdiag.backend.rules.wording import blame
-from nbdiag.backend.values import Spec, Unknowable, show
-from nbdiag.backend.violation import Advice, Violation
+from nbdiag.backend.values import Spec, Unknowable
 
 
 def data_frame(library: ArrayLibrary, data: Any, index: Any = None, columns: Any = None) -> Spec:
     if isinstance(data, dict) and index is None and columns is None:
         return _from_columns(data)
-    if not isinstance(data, Spec) or data.library != "numpy" or not is_number(data.dtype) or data.size == 0:
+    dtype = data.dtype if isinstance(data, Spec) and is_number(data.dtype) else None
+    data = _plain(data)
+    if data.size in (0, None) or data.ndim == 0 or (data.ndim != 2 and dtype is None):
         raise Unknowable
     require_rank(data, 1, 2)
     rows, count = (*data.dims, 1)[:2]
@@ -28,14 +28,14 @@ def data_frame(library: ArrayLibrary, data: Any, index: Any = None, columns: Any
         _require_labels(shaped, axis, labels)
     is_plain = isinstance(columns, list) and all(isinstance(label, str) for label in columns)
     if is_plain and len(set(columns)) == count:
-        return frame(rows, dict.fromkeys(columns, data.dtype))
-    return labelled((rows, count), data.dtype)
+        return frame(rows, dict.fromkeys(columns, dtype))
+    return labelled((rows, count), dtype)
 
 
 def series(library: ArrayLibrary, data: Any, index: Any = None, *, name: Any = None) -> Spec:
     values = _plain(data)
     if isinstance(data, Spec):
-        _require_flat(values, "a Series")
+        require_flat(values, "a Series")
     if values.ndim != 1 or (index is not None and length_of(values) in (0, 1, None)):
         raise Unknowable
     _require_labels(values, 0, index)
@@ -43,10 +43,10 @@ def series(library: ArrayLibrary, data: Any, index: Any = None, *, name: Any = N
 
 
 def _from_columns(data: dict[Any, Any]) -> Spec:
+    for values in data.values():
+        if isinstance(values, Spec) and values.library == "numpy" and values.shape:
+            require_flat(values, "a column")
     columns = {label: _plain(values) for label, values in data.items()}
-    for column in columns.values():
-        if column.stands_for is None:
-            _require_flat(column, "a column")
     sized = [column for column in columns.values() if column.ndim]
     if not sized or not all(isinstance(label, str) for label in columns):
         raise Unknowable
@@ -64,18 +64,6 @@ def _plain(values: Any) -> Spec:
 
 def _stored_dtype(values: Spec) -> str | None:
     return values.dtype if values.ndim == 1 and values.size and is_number(values.dtype) else None
-
-
-def _require_flat(values: Spec, holder: str) -> None:
-    if values.ndim > 1:
-        raise Violation(
-            "rank",
-            f"{values} has shape {show(values.shape)}, but {holder} has 1 axis",
-            "pandas needs one value for each row, and flattens nothing by itself",
-            blame=[blame(values, wants=1)],
-            topic="axis",
-            remedies=[Advice("pick one of its columns")],
-        )
 
 
 def _require_labels(data: Spec, axis: int, labels: Any) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from nbdiag.backend.libraries.pandas.frames import NAME, Frame, columns_of, frame, labelled, with_rows
+from nbdiag.backend.libraries.pandas.frames import Frame, columns_of, frame, labelled, with_rows
 from nbdiag.backend.model import Model
-from nbdiag.backend.naming import counted
+from nbdiag.backend.naming import counted, source_of
 from nbdiag.backend.rules.arguments import listed
 from nbdiag.backend.rules.array_like import array_like, is_sparse, length_of, require_same_length
 from nbdiag.backend.rules.dialect import ArrayLibrary
@@ -78,6 +78,9 @@ class ByPosition(Model):
         x = self._x
         keys = key if isinstance(key, tuple) else (key,)
         keys += (slice(None),) * (x.ndim - len(keys))
+        for axis, position in enumerate(keys[: x.ndim]):
+            if isinstance(position, int) and (size := x.dims[axis]) is not None and not -size <= position < size:
+                raise _out_of_range(x, axis, position, source_of(self))
         shape = [size for full, part in zip(x.dims, keys, strict=True) for size in _picked(full, part)]
         if not shape:
             return Unknown()
@@ -88,6 +91,18 @@ class ByPosition(Model):
         if isinstance(keys[1], int):
             return labelled(tuple(shape), list(x.columns.values())[keys[1]])
         return frame(shape[0], dict(list(x.columns.items())[_positions(keys[1])]))
+
+
+def _out_of_range(x: Spec, axis: int, position: int, indexer: str | None) -> Violation:
+    owner = f"`{indexer.removesuffix('.iloc')}`" if indexer else f"the {x.detail}"
+    return Violation(
+        "index",
+        f"{owner} has {counted(x.dims[axis], ('row', 'column')[axis])}, so it has no position {position}",
+        f"`iloc` counts from 0, and the shape is {show(x.shape)}",
+        blame=[blame(x, axis)],
+        topic="index",
+        remedies=[Advice("check what was filtered, dropped or split before, or use `.loc` for a label")],
+    )
 
 
 def _picked(size: int | None, key: Any) -> list[int | None]:
@@ -112,14 +127,46 @@ def setitem(library: ArrayLibrary, x: Spec, key: Any, value: Any) -> Spec:
     if x.shape is None:
         return x
     rows = x.dims[0] or None if x.ndim == 2 else None
-    if x.ndim == 1 or not isinstance(x, Frame) or x.columns is None or not isinstance(key, str):
+    values = array_like(value)
+    if not isinstance(x, Frame) or x.columns is None:
         return labelled((rows, None)[: x.ndim], None)
-    column = array_like(value)
-    is_aligned = column.library == NAME or column.detail in ("Series", "DataFrame") or is_sparse(column)
-    if not is_aligned and column.shape and rows and differ(rows, column.shape[0]) and column.shape[0] != 1:
-        raise unfit_length(column, x, 0)
-    keeps_dtype = isinstance(value, Spec) and column.library == "numpy" and column.shape and is_number(column.dtype)
-    return frame(rows, {**x.columns, key: column.dtype if keeps_dtype else None})
+    if isinstance(key, list) and isinstance(value, Spec) and all(isinstance(label, str) for label in key):
+        _require_a_column_each(values, key)
+    if not isinstance(key, str):
+        return labelled((rows, None), None)
+    is_array = isinstance(value, Spec) and values.library == "numpy" and bool(values.shape)
+    if values.library == "numpy" and length_of(values) != 1 and rows and differ(rows, length_of(values)):
+        raise unfit_length(values, x, 0)
+    if rows and key not in x.columns and (is_array or values.detail == "DataFrame"):
+        _require_a_column_each(values, [key])
+    return frame(rows, {**x.columns, key: values.dtype if is_array and is_number(values.dtype) else None})
+
+
+def _require_a_column_each(values: Spec, labels: list[str]) -> None:
+    if values.shape and values.ndim == 2 and not is_sparse(values) and differ(values.dims[1], len(labels)):
+        raise Violation(
+            "shape",
+            f"{values} has {counted(values.dims[1], 'column')}, but is assigned to {len(labels)}",
+            f"pandas needs one label for each column of {show(values.shape)}",
+            blame=[blame(values, 1)],
+            topic="assign",
+            remedies=[Advice("pick the columns to keep, or give a label for each")],
+        )
+
+
+def require_flat(values: Spec, holder: str) -> None:
+    if values.ndim > 1:
+        raise Violation(
+            "rank",
+            f"{values} has shape {show(values.shape)}, but {holder} has 1 axis",
+            "pandas needs one value for each row, and flattens nothing by itself",
+            blame=[blame(values, wants=1)],
+            topic="axis",
+            remedies=[
+                *[Rewrite("flatten the column", values, "{x}.ravel()")] * (values.dims[1:] == (1,)),
+                Advice("pick one of its columns"),
+            ],
+        )
 
 
 def set_axis(library: ArrayLibrary, x: Spec, attribute: str, labels: Any) -> Spec:

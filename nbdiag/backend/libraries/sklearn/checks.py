@@ -12,13 +12,16 @@ from nbdiag.backend.values import Spec, show
 from nbdiag.backend.violation import Advice, Remedy, Rewrite, Violation
 
 
-def require_table(x: Spec, taker: object, features: int | None = None) -> None:
-    """`features` is the number of columns that a fitted estimator takes."""
+def require_table(x: Spec, taker: object, features: int | None = None, *, is_fitting: bool = False) -> None:
+    """`features` is the number of columns that a fitted estimator takes. One that is being fitted needs many rows."""
     if x.shape is None or x.ndim == 2:
         return
     remedies: list[Remedy]
     if x.ndim == 1:
-        remedies = [*_as_table(x, features), Advice("make it one row for one sample, or one column for one feature")]
+        remedies = [
+            *_as_table(x, 1 if is_fitting else features),
+            Advice("make it one row for one sample, or one column for one feature"),
+        ]
     elif x.ndim > 2:
         flatten = Rewrite("flatten it to one row per sample", given(x), "{x}.reshape(len({x}), -1)")
         remedies = [flatten, Advice("flatten it to one row per sample")]
@@ -35,11 +38,11 @@ def require_table(x: Spec, taker: object, features: int | None = None) -> None:
 
 
 def _as_table(x: Spec, features: int | None) -> list[Remedy]:
-    if features in (None, 1):
+    if features == 1:
         template = {"Series": "{x}.to_frame()"}.get(x.detail or "", "{x}.reshape(-1, 1)")
         return [Rewrite("make it a column, for one feature", given(x), template)] if x.stands_for is None else []
     template = "{x}.to_frame().T" if x.detail == "Series" else "{x}.reshape(1, -1)" if x.stands_for is None else "[{x}]"
-    return [Rewrite("make it a row, for one sample", given(x), template)] if x.dims[0] == features else []
+    return [Rewrite("make it a row, for one sample", given(x), template)] if features and x.dims[0] == features else []
 
 
 def require_features(x: Spec, taker: object, features: int | None) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from nbdiag.backend.failure import Failure, Step
 from nbdiag.backend.libraries.sklearn import checks
 from nbdiag.backend.model import Model
-from nbdiag.backend.naming import source_of
+from nbdiag.backend.naming import counted, source_of
 from nbdiag.backend.rules.array_like import arrays_among, length_of
 from nbdiag.backend.rules.dtype_codes import listing
 from nbdiag.backend.rules.dtypes import is_number, kind_of
@@ -83,7 +83,16 @@ def _features(failure: Failure, arrays: Sequence[Spec], found: re.Match[str]) ->
 
 def _rank(failure: Failure, arrays: Sequence[Spec], found: re.Match[str]) -> None:
     if arrays[0].ndim == int(found[1] or found[2] or 1):
-        checks.require_table(arrays[0], _taker(failure))
+        is_fitting = (failure.op or "").startswith("fit")
+        checks.require_table(arrays[0], _taker(failure), _fitted_features(failure), is_fitting=is_fitting)
+
+
+def _fitted_features(failure: Failure) -> int | None:
+    """The columns that the estimator which refused the data takes, such as the first step of a pipeline."""
+    owners = [frame.variables["self"] for frame in failure.frames if "self" in frame.variables]
+    estimator = failure.read(owners[-1]) if owners else None
+    features = estimator.n_features_in_ if isinstance(estimator, Model) else None
+    return features if isinstance(features, int) else None
 
 
 def _target(failure: Failure, arrays: Sequence[Spec], found: re.Match[str]) -> None:
@@ -121,7 +130,7 @@ def _missing(failure: Failure, arrays: Sequence[Spec], found: re.Match[str]) -> 
         x = arrays[position]
         raise Violation(
             "dtype",
-            f"{x} {show(x.shape)} leads to {found[2]} in {_taker(failure)}, which needs finite numbers",
+            f"{x} {show(x.shape)} brings {found[2]} into {_taker(failure)}, which needs finite numbers",
             blame=[blame(x)],
             topic="dtype",
             remedies=[Advice("drop or impute the missing values, and look for a division by zero or a log of zero")],
@@ -139,6 +148,34 @@ def _text(failure: Failure, arrays: Sequence[Spec], found: re.Match[str]) -> Non
             blame=[blame(x)],
             topic="dtype",
             remedies=[Advice("drop the text, or encode it with `OneHotEncoder` or `pd.get_dummies`")],
+        )
+
+
+def _precision(failure: Failure, arrays: Sequence[Spec], found: re.Match[str]) -> None:
+    """Compiled code takes its type from the data, and then meets the fitted arrays."""
+    x, (came, fitted) = arrays[0], ({"float": "float32", "double": "float64"}[word] for word in found.groups())
+    if x.dtype == came and failure.op in ("predict", "score", "transform"):
+        raise Violation(
+            "dtype",
+            f"{x} is {came}, but the estimator was fitted on {fitted}",
+            "in C's names, float is float32 and double is float64",
+            blame=[blame(x, wants=fitted)],
+            topic="dtype-codes",
+            remedies=[Advice("use one dtype for fitting and predicting")],
+        )
+
+
+def _too_few(failure: Failure, arrays: Sequence[Spec], found: re.Match[str]) -> None:
+    x, setting = arrays[0], re.search(r"n_(?:components|clusters|neighbors|splits) ?= ?(\d+)", failure.message)
+    if setting and int(found[1]) in x.dims[:2]:
+        axis = x.dims.index(int(found[1]))
+        raise Violation(
+            "shape",
+            f"{x} has {counted(x.dims[axis], ('sample', 'feature')[axis])}, too few for `{setting[0]}`",
+            f"that needs at least {setting[1]}, and the shape is {show(x.shape)}",
+            blame=[blame(x, axis)],
+            topic="axis",
+            remedies=[Advice("lower the setting, or check that the rows are samples and the columns features")],
         )
 
 
@@ -163,5 +200,7 @@ _EXPLAINERS: Sequence[tuple[str, Explainer]] = (
     (r"Unknown label type: '?continuous", _continuous),
     (r"^Input (?:(\w+) )?contains (NaN|infinity)", _missing),
     (r"^could not convert string to float", _text),
+    (r"(?:n_features\)=|^n_samples=|number of samples: n_samples=)(\d+)", _too_few),
+    (r"^Buffer dtype mismatch, expected '(?:const )?(float|double)' but got '(float|double)'", _precision),
     (r"^Found array with 0 (sample|feature)|With n_samples=0", _empty),
 )

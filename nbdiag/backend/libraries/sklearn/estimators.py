@@ -24,7 +24,7 @@ class _Estimator(Model):
     def fit(self, X: Any, y: Any = None, *args: Any, **options: Any) -> Self:
         x = array_like(X)
         self.n_features_in_: Any = x.dims[1] if x.shape and x.ndim == 2 and x.dims[1] else Unknown()
-        checks.require_table(x, self)
+        checks.require_table(x, self, is_fitting=True)
         return self
 
     def _input(self, X: Any) -> Spec:
@@ -147,7 +147,7 @@ def _computed_in(x: Spec) -> str | None:
 
 
 def _gives_arrays() -> bool:
-    return sys.modules["sklearn"].get_config().get("transform_output", "default") == "default"
+    return bool(sys.modules["sklearn"].get_config().get("transform_output", "default") == "default")
 
 
 _CLASSES: dict[str, dict[type[Model], str]] = {

@@ -48,6 +48,25 @@ def _metric(library: Library, y_true: Any, y_pred: Any, **options: Any) -> Unkno
     return Unknown()
 
 
+def _ranking_metric(library: Library, y_true: Any, y_score: Any, **options: Any) -> Unknown:
+    """For two classes, it takes the score of the second alone."""
+    _metric(library, y_true, y_score)
+    truth, scores = array_like(y_true), array_like(y_score)
+    if truth.ndim == 1 and scores.dims[1:] == (2,):
+        raise Violation(
+            "rank",
+            f"{scores} has 2 columns, but {called('the metric')} takes one score for each sample",
+            f"it needs shape {show(scores.dims[:1])}, and got {show(scores.shape)}",
+            blame=[blame(scores, 1)],
+            topic="loss",
+            remedies=[
+                Rewrite("take the score of the positive class", given(scores), "{x}[:, 1]"),
+                Advice("pass the column of the positive class"),
+            ],
+        )
+    return Unknown()
+
+
 def _paired_metric(library: Library, y_true: Any, y_pred: Any, **options: Any) -> Unknown:
     """A metric that compares like with like, rather than labels with scores."""
     _metric(library, y_true, y_pred)
@@ -77,7 +96,8 @@ _CLASSIFICATION = words("accuracy_score classification_report confusion_matrix f
 RULES: dict[str, dict[str, Rule]] = {
     "sklearn.metrics": {
         **dict.fromkeys(_REGRESSION | _CLASSIFICATION, _paired_metric),
-        **dict.fromkeys(("log_loss", "roc_auc_score", "roc_curve"), _metric),
+        **dict.fromkeys(("precision_recall_curve", "roc_auc_score", "roc_curve"), _ranking_metric),
+        "log_loss": _metric,
     },
     "sklearn.model_selection": {"train_test_split": _train_test_split},
 }
