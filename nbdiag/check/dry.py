@@ -12,7 +12,7 @@ from nbdiag.backend.libraries import ADAPTERS, library_named
 from nbdiag.backend.values import Spec, Unknown
 from nbdiag.check import faults, guards
 from nbdiag.check.expectations import AxisNames
-from nbdiag.check.findings import operand
+from nbdiag.check.findings import evidence_for, operand
 from nbdiag.check.ledger import Ledger
 from nbdiag.check.listing import outputs_of
 from nbdiag.check.tally import count_operations, is_checked
@@ -61,6 +61,7 @@ class _DryRun(Follower):
         self.machine = Interpreter(budget=STEP_LIMIT, watcher=self, traces=True)
         self.machine.assumes_mended = True
         super().__init__(self.machine.namespace(namespace))
+        self.machine.run(self.ledger.broadcasts.listen)
         self.unreached = self._interpret(self.machine)
 
     def _interpret(self, machine: Interpreter) -> list[ast.stmt]:
@@ -82,6 +83,7 @@ class _DryRun(Follower):
 
     def before(self, statement: ast.stmt, scope: Scope) -> None:
         super().before(statement, scope)
+        self.ledger.broadcasts.before(statement, scope)
         self.ledger.listing.reserve(self.trail(statement, scope))
 
     def stored(self, target: ast.expr, value: Any, scope: Scope) -> Any:
@@ -92,6 +94,7 @@ class _DryRun(Follower):
         return statement.value and self._enter(self.trail(statement, scope), statement.value, value, scope)
 
     def performed(self, step: Step) -> None:
+        self.ledger.broadcasts.performed(step, self)
         if step.violation:
             self.faults.append((step, self.trail(step.node, step.scope)))
 
@@ -104,7 +107,7 @@ class _DryRun(Follower):
             return
         variables = {name: scope.load(name) for name in sorted(names_in(check.test).read)}
         tensors = {name: value for name, value in variables.items() if isinstance(value, Spec)}
-        operands = (operand(name, value, faults.evidence_for(value, self.machine)) for name, value in tensors.items())
+        operands = (operand(name, value, evidence_for(value, self.machine)) for name, value in tensors.items())
         outcome = "this `assert` fails" if check is statement else "this `raise` is reached"
         report = Report("", "", operands=tuple(operands), headline=f"{outcome}, by `{scope.unit.text(check.test)}`")
         self.ledger.findings.add(statement, "error", self.trail(statement, scope), report)
@@ -119,7 +122,7 @@ class _DryRun(Follower):
             self.declared += [] if tensor is value else [described]
             value = value if described is value else self.machine.made(described, "assigned", stop.statement, scope)
         is_certain = not guards.may_avoid(filter(None, self.machine.doubts), stop.statement)
-        evidence = faults.evidence_for(value, self.machine)
+        evidence = evidence_for(value, self.machine)
         self.ledger.enter(trail, output, value, names, evidence, "error" if is_certain else "note")
         return value
 
@@ -172,7 +175,7 @@ def _may_be_described(value: Any) -> bool:
 
 
 def _hedged(report: Report, guard: ast.AST) -> Report:
-    if isinstance(guard, ast.Try | ast.With):
+    if isinstance(guard, ast.stmt) and not isinstance(guard, ast.Match):
         doubt = "the error may be caught"
     else:
         condition = ast.unparse(guard.subject if isinstance(guard, ast.Match) else guard)

@@ -8,15 +8,15 @@ from functools import cached_property
 from typing import Any
 
 from nbdiag.backend.violation import Violation
+from nbdiag.check.findings import evidence_for
 from nbdiag.diagnose.account import with_cause, with_history
 from nbdiag.diagnose.fixes.trial import Rerun
 from nbdiag.diagnose.operands import list_operands
 from nbdiag.diagnose.origin.program import Program, slice_before
 from nbdiag.diagnose.origin.replay import Replay
 from nbdiag.diagnose.scene import Scene
-from nbdiag.infer.interpreter import Interpreter
 from nbdiag.infer.steps import Step
-from nbdiag.report import Evidence, Report
+from nbdiag.report import Report
 from nbdiag.source import Site, Unit, history
 
 
@@ -33,10 +33,6 @@ def trace_back(report: Report, step: Step, cell: Unit, namespace: Mapping[str, A
         step, rerun = replay.step, replay.rerun
     assert step.violation
     return with_history(report, step, step.violation, step.violation.blame, step.violation.remedies, rerun)
-
-
-def evidence_for(value: Any, machine: Interpreter) -> Evidence:
-    return "observed" if machine.reader.is_live(value) else "inferred"
 
 
 class _Beforehand(Scene):

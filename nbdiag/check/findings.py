@@ -8,6 +8,7 @@ from collections.abc import Hashable
 from nbdiag.backend.values import Spec
 from nbdiag.check.comments import Comments
 from nbdiag.check.trail import Stop, Trail
+from nbdiag.infer.interpreter import Interpreter
 from nbdiag.report import Evidence, Finding, Operand, Report, Severity, Shape
 from nbdiag.source import Unit
 
@@ -54,6 +55,10 @@ class Findings:
         """Take back a note."""
         if (known := self._found.get(key)) and known.severity == "note":
             del self._found[key]
+
+
+def evidence_for(value: object, machine: Interpreter) -> Evidence:
+    return "observed" if machine.reader.is_live(value) else "inferred"
 
 
 def plain_shape(tensor: Spec) -> Shape | None:

@@ -25,7 +25,7 @@ def may_avoid(guards: Iterable[ast.AST], faulty: ast.AST) -> ast.AST | None:
 
 
 def _may_avoid(guard: ast.AST, faulty: ast.AST) -> bool:
-    if isinstance(guard, ast.Try):
+    if isinstance(guard, ast.Try | ast.TryStar):
         return any(getattr(handler.type, "id", None) != "KeyboardInterrupt" for handler in guard.handlers)
     if not isinstance(guard, ast.expr) or looks_at_shapes(guard) or not _ABOUT_TYPES.isdisjoint(_words(guard)):
         return True

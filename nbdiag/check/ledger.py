@@ -6,6 +6,7 @@ import ast
 from typing import Any
 
 from nbdiag.backend.values import Spec
+from nbdiag.check.broadcasts import Broadcasts
 from nbdiag.check.comments import Expected
 from nbdiag.check.expectations import AxisNames
 from nbdiag.check.findings import Findings
@@ -19,6 +20,7 @@ class Ledger:
     def __init__(self, cell: Unit) -> None:
         self.findings = Findings(cell)
         self.listing = Listing()
+        self.broadcasts = Broadcasts(cell, self.findings)
 
     def expected(self, stop: Stop, output: ast.expr) -> list[Expected]:
         """The shapes that the statement's comment gives this output: one, or one for each item of a lone output."""

@@ -64,7 +64,7 @@ class Observer:
         """The top-level statement is over, and raised nothing."""
         visit, self._top = self._top, None
         if visit:
-            self._safely(visit.complete, self._namespace, None, (), MISSING if displayed is None else displayed)
+            self._look(visit.complete, self._namespace, None, (), MISSING if displayed is None else displayed)
 
     def stop(self) -> None:
         if self._tracer:
@@ -106,7 +106,7 @@ class Observer:
                 return False
             activation.visit = None
             if not _is_unwinding(frame, visit):
-                self._safely(visit.complete, frame.f_globals, frame, line)
+                self._look(visit.complete, frame.f_globals, frame, line)
         if not body or not line or self._visits_left <= 0 or self._failure:
             return False
         if self._looks[line[0]] >= SAMPLES:
@@ -114,14 +114,14 @@ class Observer:
             if activation:
                 activation.names.release(line[-1])
             return False
-        self._safely(self._begin, frame, body, line)
+        self._look(self._begin, frame, body, line)
         return True
 
     def returned(self, frame: FrameType, value: object) -> bool:
         activation = self._active.pop(frame, None)
         visit = activation and activation.visit
         if visit and visit is not self._top:
-            self._safely(visit.complete, frame.f_globals, frame, (), value)
+            self._look(visit.complete, frame.f_globals, frame, (), value)
         return activation is not None
 
     def missed(self, code: CodeType | None, frame: FrameType | None) -> None:
@@ -160,9 +160,7 @@ class Observer:
         return tuple(reversed(stops))
 
     def _safely(self, action: Callable[..., object], *args: object) -> None:
-        """Keep the observer's errors out of the user's code, and free at once the cycles that hold its tensors."""
-        was_collecting = gc.isenabled()
-        gc.disable()
+        """Keep the observer's errors out of the user's code."""
         try:
             action(*args)
         except RecursionError:
@@ -170,10 +168,17 @@ class Observer:
         except Exception as failure:
             self._failure = failure
             self.stop()
+
+    def _look(self, action: Callable[..., object], *args: object) -> None:
+        """An interpretation leaves cycles that hold the user's tensors. While they are young they are cheap to free."""
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            self._safely(action, *args)
+            gc.collect(0)
         finally:
             if was_collecting:
                 gc.enable()
-        gc.collect(0)
 
 
 def _is_unwinding(frame: FrameType, visit: Visit) -> bool:

@@ -15,10 +15,12 @@ from nbdiag.check.frames import Body, Line, is_inside, variables_of
 from nbdiag.check.ledger import Ledger
 from nbdiag.check.listing import outputs_of
 from nbdiag.check.trail import Follower, Stop, Trail
+from nbdiag.check.traits import Traits
 from nbdiag.infer.interpreter import Interpreter, OutOfSteps
 from nbdiag.infer.names import Names, body_names, names_in
 from nbdiag.infer.scope import Scope
 from nbdiag.infer.static import MISSING
+from nbdiag.infer.steps import Step
 from nbdiag.source import parent
 
 STEP_LIMIT = 2_000
@@ -40,6 +42,7 @@ class Visit:
         self.handling = id(sys.exception())
         self.certain = {statement for statement in line if parent(statement) not in line}
         self.inferred: dict[ast.expr, Spec] = {}
+        self.traits: dict[ast.expr, Traits] = {}
         for statement in line:
             ledger.listing.reserve(self.trail(statement))
 
@@ -50,6 +53,7 @@ class Visit:
         """Interpret the line, for the temporaries that no frame will ever hold."""
         scope = self._scope(frame.f_globals, frame)
         scope.machine.watcher = _Foresight(self, scope)
+        scope.machine.run(self.ledger.broadcasts.listen)
         with contextlib.suppress(OutOfSteps):
             for statement in self.line:
                 if parent(statement) not in self.line:
@@ -95,6 +99,8 @@ class Visit:
             output, observed = output.value, whole
         else:
             observed = scope.evaluate(output)
+        if isinstance(observed, Spec):
+            self.ledger.broadcasts.pedigree.attach(observed, machine, self.traits.get(output))
         self.ledger.enter(trail, output, observed, self.names, "observed")
 
     def _scope(self, namespace: Mapping[str, object], frame: FrameType | None) -> Scope:
@@ -114,10 +120,18 @@ class _Foresight(Follower):
 
     def before(self, statement: ast.stmt, scope: Scope) -> None:
         super().before(statement, scope)
+        self.visit.ledger.broadcasts.before(statement, scope)
         if scope is self.root and not scope.machine.doubts:
             self.visit.certain.add(statement)
 
-    def produced(self, statement: ast.Expr | ast.Return, value: Any, scope: Scope) -> Any:
-        if scope is self.root and statement.value and isinstance(value, Spec):
-            self.visit.inferred[statement.value] = value.like(value.shape)
+    def stored(self, target: ast.expr, value: Any, scope: Scope) -> Any:
+        if scope is self.root and isinstance(value, Spec):
+            self.visit.inferred[target] = Spec(value.shape, value.dtype, weak=value.weak)
+            self.visit.traits[target] = self.visit.ledger.broadcasts.pedigree.of(value, scope.machine)
         return value
+
+    def produced(self, statement: ast.Expr | ast.Return, value: Any, scope: Scope) -> Any:
+        return statement.value and self.stored(statement.value, value, scope)
+
+    def performed(self, step: Step) -> None:
+        self.visit.ledger.broadcasts.performed(step, self)

@@ -11,7 +11,7 @@ from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 from nbdiag.backend.model import Model, Op
-from nbdiag.backend.values import Series, Spec, Unknowable, Unknown
+from nbdiag.backend.values import DType, Series, Spec, Unknowable, Unknown
 from nbdiag.backend.violation import Blame, Violation
 from nbdiag.infer import catalog, objects, static
 from nbdiag.infer.iteration import Items, any_item, as_series, exact_items, items_of
@@ -38,11 +38,11 @@ class Builtin(Op):
     __slots__ = ()
 
 
-def builtin_op(live: object) -> Builtin | None:
+def builtin_op(live: Any) -> Builtin | None:
     if type(live) in (BuiltinFunctionType, FunctionType):
-        module, name = live.__module__, live.__name__  # type: ignore[attr-defined]
+        module, name = live.__module__, live.__name__
     elif issubclass(type(live), type):
-        module, name = static.module_name(live), static.class_name(live)  # type: ignore[arg-type]
+        module, name = static.module_name(live), static.class_name(live)
     else:
         return None
     package = module.partition(".")[0] if type(module) is str else ""
@@ -118,7 +118,8 @@ def _map(scope: Scope, function: Any, *iterables: Any) -> Stream:
     series = as_series(_zipped([items_of(iterable, scope) for iterable in iterables]))
     if series.length == 0:
         return Stream([])
-    return Stream(Series(*(function(*args) for args in series[:3]), series.length))  # type: ignore[call-arg]
+    first, typical, last = (function(*args) for args in series[:3])
+    return Stream(Series(first, typical, last, series.length))
 
 
 def _next(_: Scope, iterator: Any) -> Any:
@@ -165,18 +166,24 @@ def _is_instance(scope: Scope, value: Any, classes: Any) -> Any:
     if type(classes) is tuple:
         answers = [_is_instance(scope, value, cls) for cls in classes]
         return any(answer is True for answer in answers) or any(answers)
-    cls = (objects.ancestry_of(classes) or [None])[0]
-    is_builtin = type(cls) is type and cls in BUILTIN_CLASSES and cls is not object
-    if isinstance(value, Model) and (backing := objects.backing_of(value)) and cls is not None:
+    if (ancestry := objects.ancestry_of(classes)) is None:
+        return Unknown()
+    cls = ancestry[0]
+    if isinstance(value, Model) and (backing := objects.backing_of(value)):
         return any(base is cls for base in backing.ancestry) or (False if type(cls) is type else Unknown())
-    libraries = catalog.libraries_of_class(cls) if isinstance(cls, type) else []
-    if isinstance(value, Spec) and value.shape and is_builtin:
-        return False
-    if isinstance(value, Spec) and value.shape and libraries and static.class_name(cls) in _TENSOR_CLASS_NAMES:  # type: ignore[arg-type]
-        return libraries[0].name == value.library
-    if isinstance(value, list | dict) or is_constant(value) or type(value) is tuple:
-        return isinstance(value, cls) if is_builtin else False if libraries else Unknown()  # type: ignore[arg-type]
-    return Unknown()
+    return _is_instance_of_live_class(value, cls) if isinstance(cls, type) else Unknown()
+
+
+def _is_instance_of_live_class(value: Any, cls: type) -> Any:
+    is_builtin = type(cls) is type and cls in BUILTIN_CLASSES and cls is not object
+    libraries = catalog.libraries_of_class(cls)
+    if isinstance(value, Spec) and value.shape:
+        if libraries and static.class_name(cls) in _TENSOR_CLASS_NAMES:
+            return libraries[0].name == value.library or (Unknown() if value.detail else False)
+        return False if is_builtin else Unknown()
+    if not (isinstance(value, list | dict) or is_constant(value) or type(value) is tuple) or isinstance(value, DType):
+        return Unknown()
+    return isinstance(value, cls) if is_builtin else False if libraries else Unknown()
 
 
 def _copy(_: Scope, value: Any) -> Any:

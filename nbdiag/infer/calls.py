@@ -17,6 +17,7 @@ from nbdiag.infer.iteration import exact_items
 from nbdiag.infer.scope import Scope
 from nbdiag.infer.standins import Bound, Dims, Function, Live, Method, Number, Super, Unloaded, is_number
 from nbdiag.infer.steps import Argument, Step
+from nbdiag.source import parent
 
 _GIVE_NUMBERS = {"item": None, "numel": int, "dim": int}
 
@@ -45,7 +46,7 @@ def finish_call(step: Step, receiver: Argument | None = None, complete: bool = T
         step.keywords = {name: Argument(value) for name, value in step.callee.kwargs.items()} | step.keywords
         step.callee, receiver = step.callee.function, None
     if isinstance(step.callee, Function) and complete:
-        return functions.call(step.callee, step.args, step.kwargs)
+        return functions.call(step.callee, step.args, step.kwargs, isinstance(parent(step.node), ast.Await))
     _resolve(step, receiver)
     if not complete:
         step.run = None

@@ -35,18 +35,18 @@ def libraries_of_class(cls: type) -> list[Library]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def libraries_of(value: object) -> list[Library]:
+def libraries_of(value: Any) -> list[Library]:
     """The libraries that may know this object: those of its class, and the one that defines it."""
     modules = []
     if type(value) is FunctionType:
         modules = [value.__globals__.get("__name__"), value.__module__]
     elif type(value) in (BuiltinFunctionType, MethodType):
-        owner = value.__self__  # type: ignore[attr-defined]
+        owner = value.__self__
         modules = [getattr(value, "__module__", None), module_name(type(owner))]
     elif "cython_function" in class_name(type(value)):
         modules = [value.__module__]
     elif issubclass(type(value), type):
-        modules = [module_name(value)]  # type: ignore[arg-type]
+        modules = [module_name(value)]
     defining = (library_of_module(module) for module in modules if type(module) is str)
     return list(dict.fromkeys([*libraries_of_class(type(value)), *filter(None, defining)]))
 

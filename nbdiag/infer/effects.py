@@ -91,7 +91,7 @@ def after_opaque_call(step: Step, receiver: Any) -> None:
             continue
         if isinstance(value, Function | Bound):
             allow_for_callback(value, scope)
-        elif isinstance(value, Stream) or (not trusted and isinstance(value, list | dict | Instance)):
+        elif isinstance(value, Stream) or (not trusted and isinstance(value, list | dict | Instance | Live)):
             forget(value, scope)
         elif for_its_effect and isinstance(value, Spec):
             forget_contents(value, scope)

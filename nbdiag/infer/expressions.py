@@ -14,7 +14,7 @@ from nbdiag.infer.branches import in_doubt, truth_of
 from nbdiag.infer.comprehensions import evaluate_comprehension
 from nbdiag.infer.iteration import any_item, exact_items, items_of
 from nbdiag.infer.scope import Scope
-from nbdiag.infer.standins import Dims, Number, is_constant
+from nbdiag.infer.standins import Coroutine, Dims, Number, is_constant
 from nbdiag.infer.steps import Argument, Step
 
 
@@ -61,9 +61,11 @@ def _sequence(node: ast.List | ast.Tuple, scope: Scope) -> Any:
     items: list[Any] = []
     complete = True
     for part in node.elts:
+        if not isinstance(part, ast.Starred):
+            items.append(scope.evaluate(part))
+            continue
         try:
-            is_spread = isinstance(part, ast.Starred)
-            items += exact_items(scope.evaluate(part.value), scope) if is_spread else [scope.evaluate(part)]  # type: ignore[attr-defined]
+            items += exact_items(scope.evaluate(part.value), scope)
         except Unknowable:
             complete = False
     if isinstance(node, ast.Tuple):
@@ -168,9 +170,9 @@ def _yield(node: ast.Yield | ast.YieldFrom, scope: Scope) -> Unknown:
     return Unknown()
 
 
-def _await(node: ast.Await, scope: Scope) -> Unknown:
-    scope.evaluate(node.value)
-    return Unknown()
+def _await(node: ast.Await, scope: Scope) -> Any:
+    awaited = scope.evaluate(node.value)
+    return awaited.result if isinstance(awaited, Coroutine) else Unknown()
 
 
 EXPRESSIONS: dict[type[ast.AST], Callable[[Any, Scope], Any]] = {

@@ -11,7 +11,7 @@ from nbdiag.infer import effects, objects, static
 from nbdiag.infer.joins import join_all
 from nbdiag.infer.names import body_names
 from nbdiag.infer.scope import Flow, Scope, Variables
-from nbdiag.infer.standins import Class, Function, FunctionNode, Stream
+from nbdiag.infer.standins import Class, Coroutine, Function, FunctionNode, Stream
 
 CALL_DEPTH_LIMIT = 24
 
@@ -54,16 +54,18 @@ def is_dataclass_decorator(decorator: ast.expr) -> bool:
     return getattr(function, "id", getattr(function, "attr", None)) == "dataclass"
 
 
-def call(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+def call(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], is_awaited: bool = False) -> Any:
     machine = function.enclosing.machine
     parameters = _bind(function, args, kwargs)
     is_too_deep = len(machine.calls) >= CALL_DEPTH_LIMIT or _recurses_in_doubt(function)
-    if parameters is None or is_too_deep or isinstance(function.node, ast.AsyncFunctionDef):
+    is_async = isinstance(function.node, ast.AsyncFunctionDef)
+    if parameters is None or is_too_deep or (is_async and not is_awaited):
         effects.allow_for_callback(function, function.enclosing)
         return Unknown()
     scope = Scope(machine, function.unit, function.enclosing, function=function.node)
     scope.variables = parameters
-    return run_body(function.node, scope)
+    result = run_body(function.node, scope)
+    return Coroutine(result) if is_async else result
 
 
 def run_body(node: FunctionNode, scope: Scope) -> Any:
@@ -88,8 +90,9 @@ def run_body(node: FunctionNode, scope: Scope) -> Any:
 
 def _makes_dataclasses(base: Class | type) -> bool:
     """Whether a library base turns its subclasses into dataclasses."""
-    is_library_class = isinstance(base, type) and not static.is_user_class(base)
-    return is_library_class and "__dataclass_transform__" in static.members_of(base)  # type: ignore[arg-type]
+    if not isinstance(base, type) or static.is_user_class(base):
+        return False
+    return "__dataclass_transform__" in static.members_of(base)
 
 
 def _recurses_in_doubt(function: Function) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from nbdiag.backend.model import Model
@@ -34,7 +35,7 @@ def iterate(node: ast.expr, scope: Scope) -> Items:
 class _Loop:
     """One run of a loop statement, with the states in which its passes were left early."""
 
-    def __init__(self, node: ast.For | ast.While, scope: Scope) -> None:
+    def __init__(self, node: ast.For | ast.AsyncFor | ast.While, scope: Scope) -> None:
         self.node = node
         self.scope = scope
         self.breaks: list[Variables] = []
@@ -50,7 +51,7 @@ class _Loop:
     def run_pass(self, item: Any = None) -> bool:
         """Run the body once, and tell whether the loop can go on."""
         scope, doubts = self.scope, self.scope.machine.doubts
-        if isinstance(self.node, ast.For):
+        if not isinstance(self.node, ast.While):
             assign(self.node.target, Argument(scope.machine.current(item)), scope)
         continues: list[Variables] = []
         scope.loop_exits.append({Flow.BREAK: self.breaks, Flow.CONTINUE: continues})
@@ -98,7 +99,7 @@ class _Loop:
         return Flow.NEXT
 
 
-def execute_for(node: ast.For, scope: Scope) -> Flow:
+def execute_for(node: ast.For | ast.AsyncFor, scope: Scope) -> Flow:
     items = iterate(node.iter, scope)
     loop = _Loop(node, scope)
     if isinstance(items, list):
@@ -138,7 +139,7 @@ def leave_pass(flow: Flow, scope: Scope) -> Flow:
 def _summarise(loop: _Loop, items: Series, after_first: bool) -> None:
     if items.length is None:
         for item in {id(item): item for item in items[:3]}.values():
-            loop.settle(lambda item=item: loop.run_pass(item))  # type: ignore[misc]
+            loop.settle(partial(loop.run_pass, item))
         return
     if items.length == 0 or not (after_first or loop.run_pass(items.first)):
         return
@@ -148,12 +149,12 @@ def _summarise(loop: _Loop, items: Series, after_first: bool) -> None:
         if not loop.run_pass(items.typical):
             return
     if middle > 0:
-        loop.settle(lambda: loop.run_pass(items.typical))
+        loop.settle(partial(loop.run_pass, items.typical))
     if items.length > 1:
         loop.run_pass(items.last)
 
 
-def _is_only_counting(node: ast.For, items: list[Any]) -> bool:
+def _is_only_counting(node: ast.For | ast.AsyncFor, items: list[Any]) -> bool:
     """Whether the items are numbers that pick nothing out, as epochs are and layer numbers are not."""
     if not isinstance(node.target, ast.Name) or not all(isinstance(item, int) for item in items):
         return False

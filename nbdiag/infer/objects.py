@@ -93,7 +93,7 @@ def ancestry_of(value: Any) -> Ancestry | None:
     """The method resolution order, if the value is a class."""
     if isinstance(value, Class):
         return value.mro
-    cls = value.target if isinstance(value, Live) else value
+    cls: Any = value.target if isinstance(value, Live) else value
     return static.mro_of(cls) if issubclass(type(cls), type) else None
 
 

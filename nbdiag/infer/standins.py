@@ -46,6 +46,13 @@ class Unloaded(Unknown):
         self.module = module
 
 
+class Coroutine(Unknown):
+    """A call of one of the user's `async` functions, which was followed at once."""
+
+    def __init__(self, result: Any) -> None:
+        self.result = result
+
+
 class Dims(tuple[Any, ...]):
     """A tensor's `shape`, which remembers the tensor and how the user spelled it."""
 

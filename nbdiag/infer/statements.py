@@ -153,7 +153,9 @@ STATEMENTS: dict[type[ast.AST], Callable[[Any, Scope], Flow | None]] = {
     ast.AnnAssign: _assign,
     ast.Assert: _assert,
     ast.Assign: _assign,
+    ast.AsyncFor: loops.execute_for,
     ast.AsyncFunctionDef: _definition,
+    ast.AsyncWith: _with,
     ast.AugAssign: assign_augmented,
     ast.Break: lambda _, scope: loops.leave_pass(Flow.BREAK, scope),
     ast.ClassDef: _definition,
@@ -170,6 +172,7 @@ STATEMENTS: dict[type[ast.AST], Callable[[Any, Scope], Flow | None]] = {
     ast.Raise: _raise,
     ast.Return: _return,
     ast.Try: _try,
+    ast.TryStar: _try,
     ast.While: loops.execute_while,
     ast.With: _with,
 }

@@ -42,7 +42,7 @@ class Step:
         self.arguments = list(arguments)
         self.keywords = keywords or {}
         self.run = run
-        self.callee, self.callee_node = callee or (None, None)
+        self.callee, self.callee_node = callee or Argument(None)
         self.result: Any = None
         self.checked = False
         self.violation: Violation | None = None
@@ -114,9 +114,8 @@ def _locate(value: object, container: Any, node: ast.expr, path: str, depth: int
     for item, part, subscripts in parts_of(container, node, path):
         if item is value:
             return part, subscripts
-        if depth and isinstance(item, dict | list | tuple | slice):
-            if found := _locate(value, item, part, subscripts, depth - 1):
-                return found
+        if depth and (found := _locate(value, item, part, subscripts, depth - 1)):
+            return found
     return None
 
 

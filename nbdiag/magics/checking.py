@@ -20,8 +20,8 @@ from nbdiag.source import Unit
 if TYPE_CHECKING:
     from nbdiag.check.observer import Observer
 
-_TRANSPARENT_MAGICS = r"(?m)^([ \t]*)(?:%%(?:time|timeit|capture)\b.*|%time[ \t]+)"
-"""Those that only wrap plain Python, which a dry run looks through."""
+_TRANSPARENT_MAGICS = {r"\A(\s*)%%(?:time|timeit|capture)\b.*": r"\1pass", r"(?m)^([ \t]*)%time[ \t]+": r"\1"}
+"""Those that only wrap plain Python, with what a dry run reads in their place."""
 
 _DRY_RUN = "<dry run>"
 
@@ -105,7 +105,10 @@ def check_dry(host: Host, body: str, strict: bool) -> None:
 
 def _unrun_cell(host: Host, body: str) -> Unit:
     """The body as a unit, which stays out of the notebook's history."""
-    code = host.shell.input_transformer_manager.transform_cell(re.sub(_TRANSPARENT_MAGICS, r"\1", body))
+    code = body
+    for magic, replacement in _TRANSPARENT_MAGICS.items():
+        code = re.sub(magic, replacement, code)
+    code = host.shell.input_transformer_manager.transform_cell(code)
     outer, lineno = host.notebook.running(sys._getframe()) or (None, 0)
     if outer and outer.line(lineno).lstrip().startswith("%%"):
         return Unit(_DRY_RUN, code, outer.cell, outer.typed, outer.place(lineno).line + 1)

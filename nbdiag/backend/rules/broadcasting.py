@@ -3,12 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextvars import ContextVar
+from typing import NamedTuple
 
 from nbdiag.backend.rules.sizes import differ, padded
 from nbdiag.backend.rules.wording import axes, blame, given
 from nbdiag.backend.values import Spec, show
 from nbdiag.backend.violation import Advice, Remedy, Rewrite, Violation
 from nbdiag.report import Shape
+
+
+class Meeting(NamedTuple):
+    """Operands that were broadcast together, element by element."""
+
+    operands: Sequence[Spec]
+    topic: str
+
+
+meetings: ContextVar[list[Meeting] | None] = ContextVar("meetings", default=None)
+"""Where to note the broadcasts that succeed, for a check that looks for accidental ones."""
 
 
 def clashing_axis(first: Shape, second: Shape) -> int | None:
@@ -48,6 +61,8 @@ def broadcast(operands: Sequence[Spec], core: Sequence[int] | None = None, topic
         for first, first_shape in known[:position]:
             if (axis := clashing_axis(first_shape, second_shape)) is not None:
                 raise _clash(first, len(first_shape) + axis, second, len(second_shape) + axis, bool(core), topic)
+    if core is None and topic in ("broadcast", "loss") and (met := meetings.get()) is not None:
+        met.append(Meeting(operands, topic))
     return merged([shape for _, shape in known]) if len(known) == len(operands) else None
 
 

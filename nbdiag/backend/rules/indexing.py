@@ -37,7 +37,7 @@ def setitem(library: ArrayLibrary, a: Any, index: Any, value: Any) -> Spec:
     x = as_spec(library, a)
     try:
         target = selected_shape(library, x, index)
-        if x.dtype not in (None, "object"):
+        if x.dtype not in (None, "object") and not x.dtype.startswith("void"):
             _check_value(library, x, index, target, as_spec(library, value))
     except Unknowable:
         pass  # whatever is assigned, the tensor keeps its shape and dtype
