@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nbdiag.backend.libraries.jax import trees
-from nbdiag.backend.libraries.jax.transforms.base import Transform, call, reshaped
+from nbdiag.backend.libraries.jax.transforms.base import Transform, call, reshaped, transform_of
 from nbdiag.backend.libraries.jax.transforms.derivatives import integer_input, is_elementwise, not_scalar
 from nbdiag.backend.rules.arguments import listed
 from nbdiag.backend.rules.dialect import ArrayLibrary
@@ -52,24 +52,27 @@ class Grad(ElementwiseGrad):
 
     def _derive(self, output: Any, inputs: Any, args: Sequence[Any]) -> Any:
         if isinstance(output, Spec) and output.size not in (1, None):
-            raise not_scalar(self.subject, output, self._remedies(output, args))
+            raise not_scalar(self.subject, output, self._remedies(output, inputs, args))
         if isinstance(output, tuple) and sum(array.size or 0 for array in trees.arrays_in(output)) > 1:
             raise several_outputs(self.subject, str(trees.structure(output)))
         return super()._derive(output, inputs, args)
 
-    def _remedies(self, output: Spec, args: Sequence[Any]) -> list[Remedy]:
-        if isinstance(inner := getattr(self.fun, "run", None), Grad) and inner.source:
+    def _remedies(self, output: Spec, inputs: Any, args: Sequence[Any]) -> list[Remedy]:
+        if isinstance(inner := transform_of(self.fun), Grad) and inner.source:
             text = "for the second derivatives, use `hessian`"
             return [Rewrite(text, self.op, f"{{module:autograd}}.hessian({inner.source})"), Advice(text)]
-        if not is_elementwise(output, args) or kind_of(output.dtype) == "complex":
+        if not is_elementwise(output, inputs, args) or kind_of(output.dtype) == "complex":
             return []
         text = "for the derivative at each element, use `elementwise_grad`"
         summing = "sum the outputs, which gives each element's derivative as `elementwise_grad` does"
         edits = [
             Rewrite(text, self.op, f"{{module:autograd}}.elementwise_grad({self.source})"),
-            Rewrite(summing, self.fun, "lambda *args: {x}(*args).sum()"),
+            Rewrite(summing, self.op, f"{self.name}(lambda *args: {self.source}(*args).sum())"),
         ]
-        return [*(edits if self.source and self.argnum == 0 else ()), Advice(text)]
+        return [
+            *(edits if self.name == "grad" and (self.source or "").isidentifier() and self.argnum == 0 else ()),
+            Advice(text),
+        ]
 
 
 def several_outputs(subject: str, returned: str) -> Violation:

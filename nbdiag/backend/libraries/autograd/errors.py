@@ -51,8 +51,10 @@ def _integer_input(failure: Failure, found: re.Match[str]) -> Violation:
 
     if transform_of(failure.callee):
         return integer_input(_subject(failure), only(arguments_of(failure), is_integer), found[1], "float64")
-    culprit = only(arguments_of(failure), lambda value: isinstance(value, Box) and is_integer(value))
-    return integer_input("the function", culprit, found[1], "float64")
+    culprit = only(list(failure.variables.values()), lambda value: isinstance(value, Box) and is_integer(value))
+    violation = integer_input("the function", culprit, found[1], "float64")
+    violation.blame = [blame._replace(wants=None) for blame in violation.blame]  # a cast in here comes too late
+    return violation
 
 
 def _assignment(failure: Failure, found: re.Match[str]) -> Violation | None:
@@ -83,23 +85,14 @@ def _assignment(failure: Failure, found: re.Match[str]) -> Violation | None:
 
 def _untraceable_call(failure: Failure, found: re.Match[str]) -> Violation:
     culprit = only(failure.tensors, lambda tensor: isinstance(tensor, Box))
-    return _untraceable(failure, culprit, "use the function from `autograd.numpy` or `autograd.scipy` instead")
-
-
-def _missing_method(failure: Failure, found: re.Match[str]) -> Violation:
-    boxes = [value for value in failure.variables.values() if isinstance(value, Box)]
-    return _untraceable(failure, boxes[0] if len(boxes) == 1 else None, f"call `np.{found[1]}` instead", found[1])
-
-
-def _untraceable(failure: Failure, culprit: Spec | None, advice: str, op: str | None = None) -> Violation:
-    subject = "an argument" if culprit is None else f"{culprit} {show(culprit.shape)}"
+    subject = "an argument" if culprit is None else f"{culprit}, {culprit.dtype} {show(culprit.shape)},"
     return Violation(
         "gradient",
-        f"{subject} is being differentiated, but autograd cannot trace `{op or (failure.op or 'this').strip('_')}`",
-        "inside `grad` a value is an ArrayBox, which only autograd's own functions accept",
+        f"{subject} is being differentiated, but autograd cannot trace `{(failure.op or 'this').strip('_')}`",
+        "inside `grad` a value is an ArrayBox, which only autograd's own differentiable functions accept",
         blame=[] if culprit is None else [Blame(culprit)],
         topic="gradient",
-        remedies=[Advice(advice)],
+        remedies=[Advice("write it with the functions of `autograd.numpy` or `autograd.scipy`")],
     )
 
 
@@ -107,6 +100,5 @@ _EXPLAINERS: Explainers = (
     (r"only applies to real scalar-output functions", _not_scalar),
     (r"^Can't differentiate w\.r\.t\. type <class '(?:numpy\.)?(u?int\d*|bool)_?'>", _integer_input),
     (r"^setting an array element with a sequence\.$|^'ArrayBox' object does not support item assign", _assignment),
-    (r"^'ArrayBox' object has no attribute '(\w+)'", _missing_method),
     (r"not '?ArrayBox'?$|of type ArrayBox which has no callable|^VJP of \w+ wrt argnums", _untraceable_call),
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any, ClassVar
 
 from nbdiag.backend.failure import Failure
@@ -13,7 +13,7 @@ from nbdiag.backend.libraries.jax.transforms.base import Jit
 from nbdiag.backend.libraries.jax.transforms.derivatives import Grad, ValueAndGrad
 from nbdiag.backend.libraries.jax.transforms.lifting import closure_of
 from nbdiag.backend.library import Library, Rule
-from nbdiag.backend.model import Model
+from nbdiag.backend.model import Model, Op
 from nbdiag.backend.violation import Violation
 
 _HELD_BY_CLASS = {
@@ -27,6 +27,15 @@ _HELD_BY_CLASS = {
 
 def _itself(library: Library, value: Any, **options: Any) -> Any:
     return value
+
+
+def _entry_point(method: MethodType, read: Callable[[object], Any]) -> Op | None:
+    """A module's bound `init` or `apply`, as a train state or `jit` holds it."""
+    function = method.__func__
+    if type(function) is not FunctionType or function.__name__ not in ("init", "apply"):
+        return None
+    module = read(method.__self__)
+    return Op("__call__", getattr(module, function.__name__)) if isinstance(module, linen.Module) else None
 
 
 class Flax(Library):
@@ -47,11 +56,13 @@ class Flax(Library):
         if kind is FunctionType:
             is_wrapped_method = value.__code__.co_name == "wrapped_module_method"
             return read(closure_of(value).get("fun")) if is_wrapped_method else None
+        if kind is MethodType:
+            return _entry_point(value, read)
         named = tuple(vars(type)[slot].__get__(kind) for slot in ("__module__", "__name__"))
         if named == ("flax.nnx.helpers", "List"):
             return [read(item) for key, item in vars(value).items() if key.isdigit()]
         try:
-            return read(object.__getattribute__(value, _HELD_BY_CLASS[named]))  # type: ignore[index]
+            return read(object.__getattribute__(value, _HELD_BY_CLASS[named]))
         except (KeyError, AttributeError):
             return None
 

@@ -9,6 +9,7 @@ from nbdiag.backend.libraries.flax.linen import as_initialised
 from nbdiag.backend.libraries.flax.variables import Kernel
 from nbdiag.backend.libraries.jax import LIBRARY as JAX
 from nbdiag.backend.libraries.jax.explain.reading import Explainers, parsed
+from nbdiag.backend.naming import name
 from nbdiag.backend.rules.neural.channels import Layout, require_channels
 from nbdiag.backend.rules.neural.dense import require_features
 from nbdiag.backend.values import Spec, show
@@ -31,13 +32,14 @@ def _dotted(path: str, *more: str) -> str:
 
 def _parameter_shape(failure: Failure, found: re.Match[str]) -> Violation | None:
     stored, needed = parsed(found["stored"]), parsed(found["needed"])
-    x = failure.tensors[0] if failure.tensors and failure.op in ("__call__", "apply") else None
+    inputs = failure.args if failure.op in ("__call__", "apply") else ()
+    x = next((value for value in inputs if isinstance(value, Spec)), None)
     if found["name"] == "kernel" and x is not None and x.shape and len(stored) == len(needed) > 1:
         if stored[-2] == x.dims[-1] != needed[-2] and "instead" in found[0]:
             stored, needed = needed, stored  # some versions name the two the other way round
-        if needed[-2] == x.dims[-1] and (*needed[:-2], needed[-1]) == (*stored[:-2], stored[-1]):
-            if violation := _unfit_input(x, Kernel(_dotted(found["path"]), Spec(stored, None, JAX.name))):
-                return violation
+        kernel = Kernel(_dotted(found["path"]), Spec(stored, None, JAX.name))
+        if needed == (*stored[:-2], x.dims[-1], stored[-1]) and (violation := _unfit_input(x, kernel)):
+            return violation
     parameter = _dotted(found["path"], found["name"])
     return Violation(
         "shape",
@@ -85,7 +87,22 @@ def _missing_parameter(failure: Failure, found: re.Match[str]) -> Violation:
     )
 
 
+def _misnested(failure: Failure, found: re.Match[str]) -> Violation:
+    variables = (
+        name(failure.args[1], "the first argument") if failure.op == "apply" and failure.args[1:] else "the dict"
+    )
+    has_extra = "extra" in found[0]
+    return Violation(
+        "shape",
+        f"{variables} has {'one `params` level too many' if has_extra else 'no `params` level'} for `apply`",
+        '`apply` takes the whole dict that `init` returns, as in {"params": ...}',
+        topic="layer",
+        remedies=[Advice("pass what `init` returned as it is" if has_extra else 'pass `{"params": params}`')],
+    )
+
+
 _EXPLAINERS: Explainers = (
+    (r"should be a dictionary of collections|but got a dict with an extra params layer", _misnested),
     (
         rf"^For {_PARAMETER}, .* generate shape (?P<needed>{_SHAPE}), .* has shape (?P<stored>{_SHAPE})",
         _parameter_shape,

@@ -73,13 +73,13 @@ class Layer(Module):
 
     def _description(self) -> str:
         features = self.features
-        return f"{type(self).__name__}({features})" if isinstance(features, int) else type(self).__name__
+        return super()._description() + (f"({features})" if isinstance(features, int) else "")
 
     @contextmanager
     def _taking(self, inputs: Any, window: list[Any]) -> Iterator[Takes]:
         """The size that the layer's kernel takes. It is unknown unless the input is sure not to fit."""
         width = inputs.shape[-1] if isinstance(inputs, Spec) and inputs.shape else None
-        kernel = unfit_kernel(self._description(), (*window, width, dimension(self.features)))
+        kernel = unfit_kernel(self._description(), (*window, width, dimension(self.features)), inputs)
         if kernel is None:
             yield Takes(None, self)
             return
@@ -96,7 +96,13 @@ def as_initialised(kernel: Kernel) -> Iterator[Takes]:
             yield Takes(weights.dims[-2], weights, axis=weights.ndim - 2)
     except Violation as violation:
         violation.requirement = f"{violation.requirement}; `init` sized the kernel for its example input"
-        violation.remedies.append(Advice("give `init` an example with the same features as the data"))
+        edits = [remedy for remedy in violation.remedies if not isinstance(remedy, Advice)]
+        violation.remedies = [*edits, Advice("give `init` an example with the same layout and features as the data")]
+        if isinstance(example := kernel.example, Spec):
+            violation.blame = [
+                blame._replace(operand=example, axis=example.ndim - 1) if blame.operand is weights else blame
+                for blame in violation.blame
+            ]
         raise
 
 
@@ -151,11 +157,11 @@ class Norm(Layer):
         result = computing.output(self, computing.operand(x), x)
         return result if x.dtype == result.dtype or self.dtype is not None else result.like(x.shape, None)
 
-    def _description(self) -> str:
-        return Model._description(self)
 
+class Dropout(Layer):
+    def __init__(self, *settings: Any, **options: Any) -> None:
+        super().__init__()
 
-class Dropout(Norm):
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         return computing.dropped_out(inputs)
 

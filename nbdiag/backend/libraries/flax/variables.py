@@ -19,10 +19,11 @@ from nbdiag.report import Shape
 
 
 class Kernel(NamedTuple):
-    """Its last two axes are the features in and out."""
+    """Its last two axes are the features in and out. `example` is the input that `init` sized it for."""
 
     owner: str
     weights: Spec
+    example: Any = None
 
 
 class Variables(Model):
@@ -79,13 +80,13 @@ def binding(variables: Variables) -> Iterator[None]:
         _bound.reset(token)
 
 
-def unfit_kernel(owner: str, shape: Shape) -> Kernel | None:
+def unfit_kernel(owner: str, shape: Shape, x: Any) -> Kernel | None:
     """Ask for a kernel of this shape. If `apply` was given none, the answer is the one that was likeliest meant."""
     variables = _bound.get()
     if variables is None or not variables._is_complete:
         return None
     if variables._is_growing:
-        variables._kernels.append(Kernel(owner, Spec(shape, None, "jax")))
+        variables._kernels.append(Kernel(owner, Spec(shape, None, "jax"), x))
         return None
     alike = [kernel for kernel in variables._kernels if _agree(kernel.weights.dims, shape, but=len(shape) - 2)]
     unused = [kernel for kernel in alike if kernel not in variables._used]

@@ -1,4 +1,4 @@
-"""`jax.nn` and `jax.scipy.special`: activations, one-hot codes and initialisers."""
+"""`jax.nn` and its like in `jax.scipy`: activations, densities, one-hot codes and initialisers."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 from nbdiag.backend.library import Rule
 from nbdiag.backend.model import Op
 from nbdiag.backend.rules.arguments import axis_index, axis_indices, dtype_argument, integer, new_shape
+from nbdiag.backend.rules.broadcasting import broadcast
 from nbdiag.backend.rules.conversion import as_spec
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import kind_of, words
@@ -15,7 +16,7 @@ from nbdiag.backend.rules.reductions import reduced_shape
 from nbdiag.backend.values import Spec
 
 
-def activation(library: ArrayLibrary, x: Any, *options: Any, **named_options: Any) -> Spec:
+def _activation(library: ArrayLibrary, x: Any, *options: Any, **named_options: Any) -> Spec:
     values = as_spec(library, x)
     return values.like(values.shape, values.dtype if kind_of(values.dtype) == "float" else None)
 
@@ -24,7 +25,7 @@ def _softmax(library: ArrayLibrary, x: Any, axis: Any = -1) -> Spec:
     values = as_spec(library, x)
     if values.shape:
         axis_indices(library, values, axis)
-    return activation(library, values)
+    return _activation(library, values)
 
 
 def _logsumexp(library: ArrayLibrary, a: Any, axis: Any = None, *, keepdims: Any = False) -> Spec:
@@ -39,6 +40,11 @@ def _one_hot(library: ArrayLibrary, x: Any, num_classes: Any, *, dtype: Any = fl
     return labels.like(shape, dtype_argument(library, dtype, library.default_dtypes[float]))
 
 
+def _density(library: ArrayLibrary, *values: Any, **parameters: Any) -> Spec:
+    operands = [as_spec(library, value) for value in (*values, *parameters.values())]
+    return library.result(broadcast(operands), library.floating(library.promote(operands)))
+
+
 def _initialise(library: ArrayLibrary, key: Any, shape: Any, dtype: Any = None, *, default: Any = None) -> Spec:
     dtype = default if dtype is None else dtype
     return library.result(new_shape(shape), dtype_argument(library, dtype, library.default_dtypes[float]))
@@ -48,13 +54,15 @@ def _initialiser(library: ArrayLibrary, *options: Any, dtype: Any = None, **name
     return Op("init", partial(_initialise, library, default=dtype))
 
 
+_ACTIVATION: Rule = _activation
+
 FUNCTIONS: dict[str, Rule] = {
     **dict.fromkeys(
         words(
             """relu relu6 leaky_relu elu selu celu gelu silu swish mish sigmoid log_sigmoid softplus soft_sign
             hard_sigmoid hard_silu hard_swish hard_tanh squareplus"""
         ),
-        activation,
+        _ACTIVATION,
     ),
     **dict.fromkeys(("softmax", "log_softmax", "standardize"), _softmax),
     "logsumexp": _logsumexp,
@@ -62,9 +70,11 @@ FUNCTIONS: dict[str, Rule] = {
 }
 
 SPECIAL: dict[str, Rule] = {
-    **dict.fromkeys(words("expit logit erf erfc erfinv gammaln digamma ndtr"), activation),
     "logsumexp": _logsumexp,
+    **dict.fromkeys(words("expit logit erf erfc erfinv gammaln digamma ndtr"), _ACTIVATION),
 }
+
+DENSITIES: dict[str, Rule] = dict.fromkeys(words("pdf logpdf pmf logpmf cdf logcdf"), _density)
 
 INITIALISERS: dict[str, Rule] = {
     **{
@@ -73,5 +83,6 @@ INITIALISERS: dict[str, Rule] = {
         for law in ("normal", "uniform")
     },
     **dict.fromkeys(words("normal uniform truncated_normal constant orthogonal variance_scaling"), _initialiser),
-    **dict.fromkeys(("zeros", "ones"), _initialise),
+    "ones": _initialise,
+    "zeros": _initialise,
 }

@@ -12,6 +12,7 @@ from nbdiag.backend.libraries.jax.transforms.derivatives import Grad, Hessian, J
 from nbdiag.backend.libraries.jax.transforms.mapping import Vmap
 from nbdiag.backend.libraries.jax.updates import At
 from nbdiag.backend.library import Rule
+from nbdiag.backend.naming import source_of
 from nbdiag.backend.rules import creation, elementwise, indexing, permuting, reshaping, scalars, statistics, tables
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import words
@@ -28,13 +29,14 @@ def _getitem(library: ArrayLibrary, a: Spec, index: Any) -> Spec:
 
 
 def _setitem(library: ArrayLibrary, a: Spec, index: Any, value: Any) -> Spec:
+    x = source_of(a) or "x"
     raise Violation(
-        "dtype",
-        f"{a} is a JAX array, {a.dtype or 'of shape'} {show(a.shape)}, so it cannot be changed in place",
+        "shape",
+        f"{a} is a JAX array of shape {show(a.shape)}, so it cannot be changed in place",
         "JAX arrays are immutable: an update gives a new array",
         blame=[blame(a)],
         topic="assign",
-        remedies=[Advice("write `x = x.at[index].set(value)`, or `.add(value)` for `+=`")],
+        remedies=[Advice(f"write `{x} = {x}.at[...].set(...)`, with the same index and value; for `+=`, use `.add`")],
         assumed=a,
     )
 
@@ -68,12 +70,36 @@ def _through(library: ArrayLibrary, tree: Any, *options: Any) -> Any:
     return as_arrays(library, tree)
 
 
-def _unwrapped(library: ArrayLibrary, fun: Any, **options: Any) -> Any:
+def _itself(library: ArrayLibrary, fun: Any, *options: Any, **named_options: Any) -> Any:
+    """A custom derivative leaves the function's results as they are."""
     return fun
+
+
+def _giving(dtype: str | None, op: str) -> Rule:
+    """NumPy's rule, for an op whose dtype JAX chooses otherwise."""
+
+    def rule(library: ArrayLibrary, *args: Any, **options: Any) -> Spec:
+        result = tables.FUNCTIONS[op](library, *args, **options)
+        return result.like(result.shape, dtype)
+
+    return rule
+
+
+def _symmetrising(op: str) -> Rule:
+    """JAX first adds the matrix to its transpose, which broadcasts a row or a column to a square."""
+
+    def rule(library: ArrayLibrary, a: Spec, *args: Any, **options: Any) -> Any:
+        if a.ndim > 1 and a.dims[-1] != a.dims[-2] and {1, None} & set(a.dims[-2:]):
+            raise Unknowable
+        return tables.LINALG[op](library, a, *args, **options)
+
+    return rule
 
 
 _NUMPY: dict[str, Rule] = {
     **tables.FUNCTIONS,
+    **{op: _giving("int32", op) for op in ("argpartition", "digitize", "searchsorted")},
+    **{op: _giving(None, op) for op in ("append", "convolve", "correlate")},
     "concat": tables.FUNCTIONS["concatenate"],
     "matrix_transpose": permuting.matrix_transpose,
     "meshgrid": _meshgrid,
@@ -82,28 +108,40 @@ _NUMPY: dict[str, Rule] = {
     "trapezoid": statistics.trapezoid,
 }
 
+_TRANSFORMS: dict[str, Rule] = {
+    "block_until_ready": _through,
+    "checkpoint": Checkpoint.rule,
+    "custom_jvp": _itself,
+    "custom_vjp": _itself,
+    "device_put": _through,
+    "grad": Grad.rule,
+    "hessian": Hessian.rule,
+    "jacfwd": Jacobian.rule,
+    "jacobian": Jacobian.rule,
+    "jacrev": Jacobian.rule,
+    "jit": Jit.rule,
+    "remat": Checkpoint.rule,
+    "value_and_grad": ValueAndGrad.rule,
+    "vmap": Vmap.rule,
+}
+_LAX: dict[str, Rule] = {**lax.FUNCTIONS, **control_flow.FUNCTIONS, "stop_gradient": _through}
+_LINALG: dict[str, Rule] = {**tables.LINALG, **{op: _symmetrising(op) for op in ("cholesky", "eigh", "eigvalsh")}}
+_TREE: dict[str, Rule] = {"leaves": trees.tree_leaves, "map": trees.tree_map}
+
 FUNCTIONS: Mapping[str, Mapping[str, Rule]] = {
-    "jax": {
-        **dict.fromkeys(("checkpoint", "remat"), Checkpoint.rule),
-        **dict.fromkeys(("jacobian", "jacfwd", "jacrev"), Jacobian.rule),
-        **dict.fromkeys(("device_put", "block_until_ready"), _through),
-        "grad": Grad.rule,
-        "hessian": Hessian.rule,
-        "jit": Jit.rule,
-        "named_call": _unwrapped,
-        "value_and_grad": ValueAndGrad.rule,
-        "vmap": Vmap.rule,
-    },
-    "jax.lax": {**lax.FUNCTIONS, **control_flow.FUNCTIONS, "stop_gradient": _through},
+    "jax": _TRANSFORMS,
+    "jax.lax": _LAX,
     "jax.nn": nn.FUNCTIONS,
     "jax.nn.initializers": nn.INITIALISERS,
     "jax.numpy": _NUMPY,
     "jax.numpy.fft": tables.FFT,
-    "jax.numpy.linalg": tables.LINALG,
+    "jax.numpy.linalg": _LINALG,
     "jax.random": random.FUNCTIONS,
+    "jax.scipy.linalg": {op: _LINALG[op] for op in ("cholesky", "det", "inv")},
     "jax.scipy.special": nn.SPECIAL,
-    "jax.tree": {"leaves": trees.tree_leaves, "map": trees.tree_map},
-    "jax.tree_util": {"tree_leaves": trees.tree_leaves, "tree_map": trees.tree_map},
+    "jax.tree": _TREE,
+    "jax.tree_util": {f"tree_{op}": rule for op, rule in _TREE.items()},
+    **{f"jax.scipy.stats.{law}": nn.DENSITIES for law in words("norm bernoulli beta expon gamma laplace poisson t")},
 }
 
 METHODS: Mapping[str, Rule] = {
@@ -118,7 +156,8 @@ METHODS: Mapping[str, Rule] = {
     "__int__": _conversion("`int()`"),
     "__setitem__": _setitem,
     "block_until_ready": elementwise.copy,
-    "sort": tables.FUNCTIONS["sort"],
+    "searchsorted": _NUMPY["searchsorted"],
+    "sort": _NUMPY["sort"],
 }
 
 PROPERTIES: Mapping[str, Rule] = {**tables.PROPERTIES, "at": At, "value": _through}

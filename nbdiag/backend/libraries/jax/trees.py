@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from nbdiag.backend.naming import counted
+from nbdiag.backend.naming import counted, source_of
 from nbdiag.backend.values import Series, Spec, Unknowable, Unknown
+from nbdiag.backend.violation import Advice, Blame, Violation
 
 _DEPTH_LIMIT = 16
 
@@ -98,6 +99,18 @@ def structure(value: Any) -> str | None:
 
 
 def tree_map(library: object, f: Any, tree: Any, *rest: Any) -> Any:
+    for other in rest:
+        for path, ours, theirs in paired(tree, other):
+            if branches(ours) and built_differently(ours, theirs):
+                first, second = (f"`{source_of(whole) or 'tree'}{path}`" for whole in (tree, other))
+                raise Violation(
+                    "rank",
+                    f"{first} is {structure(ours)}, but {second} is {structure(theirs)}",
+                    "mapping over several trees needs each to be built like the first",
+                    blame=[Blame(other), Blame(tree)],
+                    topic="carry",
+                    remedies=[Advice("check whether one holds more, such as (value, grads) or a `params` level")],
+                )
     return mapped(lambda leaf, *others: f(leaf, *others) if is_array_like(leaf) else Unknown(), tree, *rest)
 
 

@@ -16,12 +16,17 @@ _MAKE_STATIC = "compute it from shapes and Python numbers, or list the argument 
 
 
 def _traced_operand(failure: Failure, found: re.Match[str]) -> Any:
-    """The argument that the message is about: by its type if that is given, or else the one JAX scalar."""
+    """The argument that the message is about: by its type if that is given, or else the first traced scalar."""
     if failure.op in ("__bool__", "__float__", "__int__", "float", "int", "bool", "item"):
         return failure.args[0] if failure.args else None
-    shape, dtype = (parsed(found[2]), found[1]) if found.re.groups >= 2 else ((), None)
     arrays = [value for value in arguments_of(failure) if isinstance(value, Spec) and value.library == "jax"]
-    return only(arrays, lambda array: array.shape == shape and dtype in (None, array.dtype))
+    if found.re.groups < 2:
+        return next((array for array in arrays if array.shape == () and array.contents is None), None)
+    return only(arrays, lambda array: (array.dtype, array.shape) == (found[1], parsed(found[2])))
+
+
+def _is_numpy(value: Any) -> bool:
+    return isinstance(value, Spec) and value.library == "numpy"
 
 
 def _why_traced(message: str) -> str:
@@ -48,12 +53,12 @@ def _needs_value(use: str, advice: str, topic: str) -> Callable[[Failure, re.Mat
             kind = f"{found[1]} {f'array of shape {show(shape)}' if (shape := parsed(found[2])) else 'scalar'}"
         else:
             kind = f"{culprit.dtype} scalar" if isinstance(culprit, Spec) and culprit.dtype else "value"
-        op = f"`{(failure.op or 'this line').strip('_')}`"
+        op = "indexing" if failure.op == "__getitem__" else f"`{(failure.op or 'this line').strip('_')}`"
         remedies: list[Remedy] = [Advice(advice)]
-        if "{op}" in use and "NumPy" in use:
-            remedies[:0] = _with_jnp(failure)
+        if failure.op == "__getitem__" and _is_numpy(indexed := failure.args[0]):
+            remedies.insert(0, Rewrite(f"make {indexed} a JAX array", indexed, "{module:jax.numpy}.asarray({x})"))
         return Violation(
-            "dtype",
+            "shape",
             f"{name(culprit, 'an operand') if culprit is not None else 'an operand'} is a traced {kind}, "
             f"but {use.format(op=op)}",
             _why_traced(failure.message),
@@ -63,15 +68,6 @@ def _needs_value(use: str, advice: str, topic: str) -> Callable[[Failure, re.Mat
         )
 
     return explainer
-
-
-def _with_jnp(failure: Failure) -> list[Remedy]:
-    if failure.op == "__getitem__":
-        return [Rewrite("make it a JAX array before indexing it", failure.args[0], "{module:jax.numpy}.asarray({x})")]
-    if failure.kwargs or not isinstance(failure.callee, tuple):
-        return []
-    arguments = ", ".join(f"{{{position}}}" for position in range(len(failure.args)))
-    return [Rewrite("call JAX's own function", None, f"{{module:jax.numpy}}.{failure.op}({arguments})")]
 
 
 EXPLAINERS: Explainers = (
@@ -93,12 +89,14 @@ EXPLAINERS: Explainers = (
     ),
     (
         rf"^The numpy.ndarray conversion method __array__\(\) was called on traced array with shape {TYPE}",
-        _needs_value("{op} needs a NumPy array of values", "use `jax.numpy` in place of `numpy` here", "dtype"),
+        _needs_value("{op} is NumPy's, which needs values", "use `jax.numpy` in place of `numpy` here", "dtype"),
     ),
     (
         rf"^The __index__\(\) method was called on traced array with shape {TYPE}",
         _needs_value(
-            "{op} needs a Python int", f"loop with `lax.fori_loop`, index a JAX array, or {_MAKE_STATIC}", "index"
+            "{op} needs a Python int",
+            "loop with `lax.fori_loop`, index a JAX array, or list the argument in `static_argnames`",
+            "index",
         ),
     ),
     (

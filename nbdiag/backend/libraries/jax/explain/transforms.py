@@ -12,16 +12,22 @@ from nbdiag.backend.libraries.jax.promotion import canonical
 from nbdiag.backend.libraries.jax.transforms import control_flow
 from nbdiag.backend.libraries.jax.transforms.base import function_name, transform_of
 from nbdiag.backend.libraries.jax.transforms.control_flow import Difference
-from nbdiag.backend.libraries.jax.transforms.derivatives import Derivative, integer_input, not_one_output, not_scalar
+from nbdiag.backend.libraries.jax.transforms.derivatives import (
+    Derivative,
+    Grad,
+    integer_input,
+    not_one_output,
+    not_scalar,
+)
 from nbdiag.backend.naming import name
 from nbdiag.backend.rules.dtypes import kind_of
-from nbdiag.backend.values import Spec, show
+from nbdiag.backend.values import Spec, Unknown, show
 from nbdiag.backend.violation import Advice, Blame, Violation
 
 
-def differentiated(failure: Failure, frame_name: str = "value_and_grad_f") -> str:
-    """The function whose derivative failed: from the innermost such frame, or else from the transforms called."""
-    held = [frame.variables.get("fun") for frame in failure.frames if frame.function == frame_name]
+def _differentiated(failure: Failure) -> str:
+    """The function whose derivative failed: from JAX's frame, or else from the transforms called."""
+    held = [frame.variables.get("fun") for frame in failure.frames if frame.function == "value_and_grad_f"]
     if len(held) == 1 and type(held[0]) is FunctionType and held[0].__name__.isidentifier():
         return f"`{held[0].__name__}`"
     transform = transform_of(failure.callee)
@@ -31,20 +37,67 @@ def differentiated(failure: Failure, frame_name: str = "value_and_grad_f") -> st
 
 
 def _not_scalar(failure: Failure, found: re.Match[str]) -> Violation:
-    return not_scalar(differentiated(failure), Spec(parsed(found[1]), None, "jax"))
+    violation = not_scalar(_differentiated(failure), Spec(parsed(found[1]), None, "jax"))
+    replayed = (transform_of(step.result) for step in failure.earlier())
+    outputs = [transform.output for transform in replayed if isinstance(transform, Grad)]
+    if (output := only(outputs, lambda value: isinstance(value, Unknown))) is not None:
+        violation.steps = [(output, text) for _, text in violation.steps]
+    return violation
+
+
+def _unfit_cotangent(failure: Failure, found: re.Match[str]) -> Violation | None:
+    difference = _difference(found)
+    came, needed = difference.words
+    return (
+        None
+        if came == needed
+        else Violation(
+            difference.kind,
+            f"{name(failure.args[0], 'the cotangent') if len(failure.args) == 1 else 'a cotangent'} has {came}, "
+            f"but the output that `vjp` differentiated has {needed}",
+            "the function that vjp returns takes one weight for each element of the output",
+            blame=[Blame(tensor) for tensor in failure.tensors],
+            topic="gradient",
+            remedies=[Advice("pass an array like the output, such as `jnp.ones_like(output)`")],
+        )
+    )
+
+
+def _unfit_custom_gradient(failure: Failure, found: re.Match[str]) -> Violation | None:
+    difference = _difference(found)
+    came, needed = difference.words
+    if came == needed:
+        return None
+    return Violation(
+        "gradient",
+        f"a `custom_vjp` backward rule returns {came} for input{found[1]}, which has {needed}",
+        "a backward rule must return one gradient for each input, with that input's shape and dtype",
+        topic="backward",
+        remedies=[Advice("sum the gradient over the axes that the forward pass broadcast, and check the order")],
+    )
+
+
+def _irreversible_loop(failure: Failure, found: re.Match[str]) -> Violation:
+    return Violation(
+        "gradient",
+        f"{_differentiated(failure)} has a loop of unknown length, which `grad` cannot run backwards",
+        "reverse mode stores every step, so it needs `scan`, or `fori_loop` with Python ints as its bounds",
+        topic="backward",
+        remedies=[Advice("give the loop a fixed length, or differentiate forwards with `jacfwd`")],
+    )
 
 
 def _not_one_output(failure: Failure, found: re.Match[str]) -> Violation:
     returned = {"(": "a tuple", "[": "a list", "{": "a dict"}.get(found[1], found[1])
     advice = Advice("return (value, extras) and pass `has_aux=True`, which hands the extras back too")
-    return not_one_output(differentiated(failure), returned, [advice])
+    return not_one_output(_differentiated(failure), returned, [advice])
 
 
 def _integer_input(failure: Failure, found: re.Match[str]) -> Violation:
     arguments = arguments_of(failure)
     is_all_known = all(isinstance(value, Spec | int | float) for value in arguments)
     culprit = only(arguments, _is_integer) if is_all_known else None
-    return integer_input(differentiated(failure), culprit, found[1], canonical("float64"))
+    return integer_input(_differentiated(failure), culprit, found[1], canonical("float64"))
 
 
 def _is_integer(value: Any) -> bool:
@@ -81,9 +134,10 @@ def _changed_carry(failure: Failure, found: re.Match[str]) -> Violation | None:
 
 def _rebuilt_carry(failure: Failure, found: re.Match[str]) -> Violation:
     body, init = _loop_parts(failure)
+    first = "it got" if init is None else name(init, "it got")
     return Violation(
         "rank",
-        f"{body} returns a carry with another structure than {name(init, 'the first') if init is not None else 'the first'}",
+        f"{body} returns a carry with another structure than {first}",
         "a loop's body must hand its carry back in the same tuples, lists and dicts that it got",
         topic="carry",
         remedies=[Advice("return every part of the carry, nested as it came")],
@@ -145,6 +199,12 @@ EXPLAINERS: Explainers = (
         rf"input carry (?:component )?\w*(\S*) has type {TYPE} but the corresponding output .*? type {TYPE}",
         _changed_carry,
     ),
+    (rf"argument to [Vv][Jj][Pp] function: got {TYPE}, but expected {TYPE}", _unfit_cotangent),
+    (
+        rf"^Custom VJP .* at output(\S+) the bwd rule produced .*?{TYPE} corresponding to .*?{TYPE}",
+        _unfit_custom_gradient,
+    ),
+    (r"^Reverse-mode differentiation does not work for lax\.while_loop", _irreversible_loop),
     (r"carry input and carry output must have the same pytree structure", _rebuilt_carry),
     (r"^scan body output must be a pair, got (~?\w+\[[\d,]*\]\.$)?", _not_a_pair),
     (rf"output of \S+ (?:at path \S+ )?has type {TYPE} but the corresponding output .*? type {TYPE}", _uneven_branches),

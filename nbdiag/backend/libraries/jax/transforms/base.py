@@ -28,7 +28,7 @@ class Transform:
         self.fun = fun
         self.source = source_of(fun)
         self.subject = function_name(fun)
-        self.op = Op(self.name, self)
+        self.op = Op("__call__", self)
 
     @classmethod
     def rule(cls, library: ArrayLibrary, *args: Any, **options: Any) -> Op:

@@ -56,10 +56,14 @@ def _entering(library: ArrayLibrary, init: Any) -> Any:
     return trees.mapped(on_any_step, init)
 
 
+def _is_promoted(start: Spec, end: Spec) -> bool:
+    return may_be_weak(start) and not is_wider_kind(start.dtype, end.dtype)
+
+
 def _carried(library: ArrayLibrary, body: Any, init: Any, returned: Any) -> Any:
     """The carry after the loop."""
     for found in differences(library, init, returned):
-        if found.kind != "dtype" or not may_be_weak(as_array(library, found.first)):
+        if found.kind != "dtype" or not _is_promoted(as_array(library, found.first), as_array(library, found.second)):
             raise changed_carry(function_name(body, "the body"), init, found, list(_restarts(library, found)))
     return _entering(library, init)
 

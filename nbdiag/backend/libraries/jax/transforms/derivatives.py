@@ -55,7 +55,9 @@ def integer_input(subject: str, leaf: Any, dtype: str | None, wants: str | None)
     remedies: list[Remedy] = [Advice("pass floats, or differentiate with respect to another argument")]
     if isinstance(leaf, int) and source:
         remedies.insert(0, Rewrite("make it a float", leaf, f"{source}.0" if source.isdigit() else "float({x})"))
-    found = f"the int {leaf}" if isinstance(leaf, int) and source != str(leaf) else dtype
+    found = dtype
+    if isinstance(leaf, int):
+        found = "an int" if source == str(leaf) else f"the int {leaf}"
     return Violation(
         "dtype",
         f"{name(leaf, f'the input of {subject}')} is {found}, but a derivative needs a float input",
@@ -66,10 +68,10 @@ def integer_input(subject: str, leaf: Any, dtype: str | None, wants: str | None)
     )
 
 
-def is_elementwise(output: Spec, args: Sequence[Any]) -> bool:
-    """Whether the function seems to have been applied to each element of its one array."""
+def is_elementwise(output: Spec, varied: Any, args: Sequence[Any]) -> bool:
+    """Whether the function seems to have been applied to each element of its one array, the one that is varied."""
     arrays = [array for array in trees.arrays_in(args) if array.shape != ()]
-    return len(arrays) == 1 and any(arrays[0] is arg for arg in args) and arrays[0].shape == output.shape
+    return len(arrays) == 1 and arrays[0] is varied and varied.shape == output.shape
 
 
 class Derivative(Transform):
@@ -86,7 +88,8 @@ class Derivative(Transform):
     ) -> None:
         super().__init__(library, fun)
         self.argnums, self.has_aux = argnums, has_aux
-        self.holomorphic, self.allow_int = holomorphic, allow_int
+        self.allow_int = allow_int
+        self.output: Any = None  # of the latest call
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         positions = [range(len(args))[position] for position in listed(self.argnums)]
@@ -96,6 +99,7 @@ class Derivative(Transform):
                 raise integer_input(self.subject, leaf, array.dtype, canonical("float64"))
         args = tuple(as_arrays(self.library, arg) if at in positions else arg for at, arg in enumerate(args))
         output, aux = self._split(call(self.fun, *args, **kwargs))
+        self.output = output
         inputs = args[positions[0]] if isinstance(self.argnums, int) else tuple(args[at] for at in positions)
         return self._pack(output, self._derive(as_arrays(self.library, output), inputs, args), aux)
 
@@ -127,7 +131,7 @@ class Grad(Derivative):
         if trees.branches(output) is not None and (returned := trees.structure(output)):
             raise not_one_output(self.subject, returned, self._for_several(output))
         if isinstance(output, Spec) and output.shape:
-            violation = not_scalar(self.subject, output, self._for_array(output, args))
+            violation = not_scalar(self.subject, output, self._for_array(output, inputs, args))
             if isinstance(transform_of(self.fun), Grad):
                 violation.steps.insert(0, (self.op, "the gradient of a gradient is taken at {place}"))
             raise violation
@@ -140,15 +144,18 @@ class Grad(Derivative):
         if self.has_aux or not isinstance(output, tuple) or len(output) != 2:
             return [advice]
         return [
-            Keyword("hand the second item back beside the result, with `has_aux`", self.op, "has_aux", "True"),
+            Keyword("pass `has_aux`, and unpack the second item beside the result", self.op, "has_aux", "True"),
             advice,
         ]
 
-    def _for_array(self, output: Spec, args: Sequence[Any]) -> list[Remedy]:
-        if isinstance(transform_of(self.fun), Grad):
+    def _for_array(self, output: Spec, inputs: Any, args: Sequence[Any]) -> list[Remedy]:
+        if isinstance(inner := transform_of(self.fun), Grad):
             text = "for the second derivatives, take the `jacobian` of the gradient, which is the `hessian`"
-            return [Rename(text, self.op, "jacobian"), Advice(text)]
-        if output.size == 1 or not is_elementwise(output, args):
+            direct = Rewrite(
+                "for the second derivatives, use `hessian`", self.op, f"{{module:jax}}.hessian({inner.source})"
+            )
+            return [Rename(text, self.op, "jacobian"), *([direct] if inner.source else []), Advice(text)]
+        if output.size == 1 or not is_elementwise(output, inputs, args):
             return []
         text = "for the derivative at each element, wrap the gradient in `vmap`"
         otherwise = Advice(

@@ -11,6 +11,7 @@ from nbdiag.backend.libraries.jax.live import class_name
 from nbdiag.backend.libraries.jax.transforms.base import Checkpoint, Jit, Transform, transform_of
 from nbdiag.backend.libraries.jax.transforms.derivatives import Grad, Jacobian, ValueAndGrad
 from nbdiag.backend.libraries.jax.transforms.mapping import Vmap
+from nbdiag.backend.model import Op
 from nbdiag.backend.naming import Spelled
 from nbdiag.backend.rules.dialect import ArrayLibrary
 
@@ -75,4 +76,6 @@ def name_of(live: Any, fun: Any) -> str | None:
     """Such as `loss` or `grad(loss)`, for a live function and its stand-in."""
     if inner := transform_of(fun):
         return inner.source and (inner.source if isinstance(inner, Jit) else f"{inner.name}({inner.source})")
+    if isinstance(fun, Op):
+        return fun.name
     return live.__name__ if type(live) is FunctionType and live.__name__.isidentifier() else None

@@ -140,7 +140,7 @@ class Vmap(Transform):
         changed = replaced(in_axes, array.position, axis)
         if all(each is None for each in changed):
             return []
-        text = f"map {array} along axis {axis}" if axis is not None else "share that argument between the examples"
+        text = f"map {array} along axis {axis}" if axis is not None else f"share argument {array.position}"
         return [Keyword(f"{text}, with `in_axes`", self.op, "in_axes", str(changed))]
 
     def _miscounted(self, count: int, kwargs: dict[str, Any]) -> Violation:
