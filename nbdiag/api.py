@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import traceback
 from typing import TYPE_CHECKING, Any
+
+from nbdiag.switches import reraises
 
 if TYPE_CHECKING:
     from nbdiag.render.style import Style
@@ -108,11 +109,6 @@ def last() -> Diagnosis | None:
 def last_check() -> CheckResult | None:
     """The result of the latest `%%shapecheck`, if there is one."""
     return Latest.check
-
-
-def reraises() -> bool:
-    """Whether nbdiag's own failures are raised, as in its tests, rather than kept out of the user's way."""
-    return os.environ.get("NBDIAG_RAISE", "") not in ("", "0")
 
 
 def apology(failure: BaseException) -> str:

@@ -10,6 +10,8 @@ from nbdiag.backend.values import Spec, Unknown
 from nbdiag.backend.violation import Violation
 from nbdiag.report import LayerPass
 
+_OWN = ("_backing", "_passes")
+
 
 class Op(NamedTuple):
     """A callable that works on specs. A rule for `vmap` or `grad` returns one of these."""
@@ -52,6 +54,7 @@ class Model:
     """Whether the library's own subclasses of the mirrored class may use this model too."""
 
     _backing: Backing | None = None
+    _passes: tuple[LayerPass, ...] = ()  # through a container's layers, on its latest call
 
     def __getattr__(self, attribute: str) -> Any:
         if attribute.startswith("__"):
@@ -68,7 +71,7 @@ class Model:
 
     def _attributes(self) -> dict[str, Any]:
         live = self._backing.attribute_names() if self._backing else ()
-        return {attribute: getattr(self, attribute) for attribute in (*live, *vars(self)) if attribute != "_backing"}
+        return {attribute: getattr(self, attribute) for attribute in (*live, *vars(self)) if attribute not in _OWN}
 
     def _description(self) -> str:
         """A short form for lists of layers, such as `Linear(128, 20)`."""
@@ -92,6 +95,16 @@ def through_layers(container: Model, layers: Iterable[tuple[str, Any]], value: A
         except Violation as violation:
             violation.layers = passes + (violation.layers or [LayerPass(path, description, None, failed=True)])
             raise
-        passes.append(LayerPass(path, description, value.shape if isinstance(value, Spec) else None))
+        passes += passes_of(layer, path, value)
         spelling = [(value, f"{path}(…)")]
+    vars(container)["_passes"] = tuple(layer._replace(path=layer.path.removeprefix(prefix)) for layer in passes)
     return value
+
+
+def passes_of(layer: Any, path: str, output: Any) -> list[LayerPass]:
+    """The layer's pass that gave this output, or the passes inside it if it is a container."""
+    shape = output.shape if isinstance(output, Spec) else None
+    inner = layer._passes if isinstance(layer, Model) else ()
+    if inner and inner[-1].output == shape:
+        return [each._replace(path=path + each.path) for each in inner]
+    return [LayerPass(path, layer._description() if isinstance(layer, Model) else "", shape)]

@@ -1,4 +1,4 @@
-"""The values that rules work on. Beside these they get plain numbers, strings, None, slices, tuples, lists and dicts."""
+"""The values that rules work on, beside plain numbers, strings, None, slices, tuples, lists and dicts."""
 
 from __future__ import annotations
 

@@ -52,6 +52,7 @@ class Keyword(NamedTuple):
     target: Any
     keyword: str
     source: str
+    position: int | None = None  # where it stands among the written arguments, if it may be given without its name
 
 
 class Rename(NamedTuple):

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from nbdiag.backend.violation import Violation
@@ -12,12 +10,11 @@ from nbdiag.check.findings import evidence_for
 from nbdiag.diagnose.account import with_cause, with_history
 from nbdiag.diagnose.fixes.trial import Rerun
 from nbdiag.diagnose.operands import list_operands
-from nbdiag.diagnose.origin.program import Program, slice_before
 from nbdiag.diagnose.origin.replay import Replay
 from nbdiag.diagnose.scene import Scene
 from nbdiag.infer.steps import Step
 from nbdiag.report import Report
-from nbdiag.source import Site, Unit, history
+from nbdiag.source import Site, Unit
 
 
 def describe(step: Step, violation: Violation) -> Report:
@@ -28,7 +25,7 @@ def describe(step: Step, violation: Violation) -> Report:
 
 def trace_back(report: Report, step: Step, cell: Unit, namespace: Mapping[str, Any], rerun: Rerun) -> Report:
     """Add the origin and the fixes: through the earlier cells if they replay to the same fault, else within this."""
-    replay = _Rehearsal(_Beforehand(cell, namespace), step)
+    replay = Replay(_Beforehand(cell, namespace), step)
     if replay.step and replay.step.violation:
         step, rerun = replay.step, replay.rerun
     assert step.violation
@@ -38,24 +35,11 @@ def trace_back(report: Report, step: Step, cell: Unit, namespace: Mapping[str, A
 class _Beforehand(Scene):
     """The notebook as it stands before the cell's first statement, where every live value can be trusted."""
 
+    lookahead = None
+
     def __init__(self, cell: Unit, namespace: Mapping[str, Any]) -> None:
         assert cell.tree
-        self.statements = cell.tree.body
-        site = Site(cell, self.statements[0].lineno, None, namespace)
-        site.node = self.statements[0]
+        site = Site(cell, cell.tree.body[0].lineno, None, namespace)
+        site.node = cell.tree.body[0]
         super().__init__(Exception(), "", [site])
         self.distrusted = frozenset()
-
-
-class _Rehearsal(Replay):
-    """Replays the cells that have run, and then all of the one that has not."""
-
-    scene: _Beforehand
-
-    @cached_property
-    def remainder(self) -> list[ast.stmt]:
-        return self.scene.statements
-
-    @cached_property
-    def program(self) -> Program:
-        return slice_before(self.remainder, [], history(), called=set())

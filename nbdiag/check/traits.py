@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from nbdiag.backend.model import Model
 from nbdiag.backend.values import Spec
 from nbdiag.diagnose.fixes.undo import keep_axis
-from nbdiag.diagnose.origin.program import slice_before
+from nbdiag.diagnose.origin.script import lines_behind
 from nbdiag.infer.interpreter import Interpreter, OutOfSteps, Watcher
 from nbdiag.infer.names import names_in
 from nbdiag.infer.scope import Scope
@@ -125,7 +125,7 @@ class Pedigree:
         wanted = {name: value for name, value in variables.items() if self._is_from_before(name, value, scope)}
         earlier = [unit for unit in history() if unit is not self._cell] if wanted else []
         changed: set[str] = set()
-        for unit, line, _ in reversed(slice_before([statement], [], earlier, set()).lines):
+        for unit, line, _ in reversed(lines_behind(statement, earlier)):
             match line:
                 case ast.Assign(targets=[ast.Name(id=name)]) if name in wanted:
                     if changed.isdisjoint({name, *names_in(line).read}):

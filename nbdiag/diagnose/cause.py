@@ -9,7 +9,7 @@ from typing import Any
 from nbdiag.backend.failure import Failure, LibraryFrame
 from nbdiag.backend.libraries import KNOWN_BY_MESSAGE, library_named
 from nbdiag.backend.naming import Spelled
-from nbdiag.backend.values import Unknowable
+from nbdiag.backend.values import Spec, Unknowable
 from nbdiag.backend.violation import Violation
 from nbdiag.diagnose.evidence import Testimony
 from nbdiag.diagnose.message_sizes import tie_sizes
@@ -17,6 +17,7 @@ from nbdiag.diagnose.scene import Scene
 from nbdiag.infer.names import names_in
 from nbdiag.infer.steps import Step, parts_of
 from nbdiag.source import parent, statement_of
+from nbdiag.switches import reraises
 
 _MAX_LIBRARY_FRAMES = 200
 
@@ -26,9 +27,9 @@ class Variables(Mapping[str, Any]):
 
     def __init__(self, step: Step, scene: Scene) -> None:
         self._scope = step.scope
-        self._loaded: dict[str, Any] = {}
+        self._loaded = {name: step.scope.load(name) for name in names_used_by(step)}
         local = scene.variables(scene.site) if scene.site.function else ()
-        self._names = [name for name in dict.fromkeys([*names_used_by(step), *local]) if name.isidentifier()]
+        self._names = [name for name in dict.fromkeys([*self._loaded, *local]) if name.isidentifier()]
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._names:
@@ -85,19 +86,26 @@ def find_cause(
         earlier,
     )
 
+    is_fully_checked = step.checked and isinstance(step.result, Spec)
+
     def ask() -> Violation | None:
         with Spelled(variables.spell), Spelled(step.spell):
             found = next(filter(None, (_account(library.explain, failure) for library in testimony.libraries)), None)
             if found or step.violation:
                 return found or step.violation
             by_message = (_account(library_named(name).explain, failure) for name in KNOWN_BY_MESSAGE)
-            return next(filter(None, by_message), None) or (None if step.checked else tie_sizes(failure))
+            return next(filter(None, by_message), None) or (None if is_fully_checked else tie_sizes(failure))
 
     return machine.run(ask)
 
 
 def _account(explain: Callable[[Failure], Violation | None], failure: Failure) -> Violation | None:
+    """An adapter that stumbles over a message from another version of its library has no answer."""
     try:
         return explain(failure)
     except Unknowable:
+        return None
+    except (TypeError, ValueError, LookupError, AttributeError):
+        if reraises():
+            raise
         return None

@@ -43,7 +43,8 @@ class Testimony:
     def libraries(self) -> list[Library]:
         """Those that may have raised the error. NumPy leaves no frame and has no error class, so it is the default."""
         of_operands = (library_named(tensor.library) for tensor in self.tensors)
-        return list(dict.fromkeys([*self.scene.libraries, *of_operands])) or [library_named("numpy")]
+        of_op = filter(None, [getattr(self.step.run, "library", None)])
+        return list(dict.fromkeys([*self.scene.libraries, *of_op, *of_operands])) or [library_named("numpy")]
 
     @property
     def tensors(self) -> list[Spec]:

@@ -47,7 +47,10 @@ class _Investigation:
         report = report._replace(expression=self._expression(report), operands=operands)
         if violation is None:
             return report
-        report = with_cause(report, violation)
+        adds_a_place = (link for link in report.related if link.place not in (None, report.location))
+        return self._add_history(with_cause(report, violation)._replace(related=tuple(adds_a_place)), violation)
+
+    def _add_history(self, report: Report, violation: Violation) -> Report:
         if traced := self.replay.step:
             return with_history(report, traced, *self._about(traced, violation), self.replay.rerun)
         return _remarking(report, _LIMIT_REACHED.format("the origin")) if self.replay.ran_out else report

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from nbdiag.backend.model import Model
+from itertools import pairwise
+
+from nbdiag.backend.model import Model, passes_of
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Violation
 from nbdiag.infer.standins import tensors_in
@@ -10,6 +12,7 @@ from nbdiag.infer.steps import Step
 from nbdiag.report import LayerPass
 
 _MAX_STEPS = 200
+_SHORT_LIST = 5
 
 
 def layers_up_to(step: Step, violation: Violation) -> tuple[LayerPass, ...]:
@@ -47,12 +50,18 @@ def _passes_behind(step: Step) -> list[LayerPass]:
         if tensor is None or maker is None or maker is step:
             break
         if _is_layer_call(maker) and isinstance(tensor, Spec):
-            passes.append(LayerPass(path_of(maker), maker.callee._description(), tensor.shape))
+            passes += reversed(passes_of(maker.callee, path_of(maker), tensor))
         step = maker
     return passes
 
 
 def _plain(passes: list[LayerPass]) -> tuple[LayerPass, ...]:
+    """With plain ints, and in a long list without the layers that leave the shape as it is."""
+    if len(passes) > _SHORT_LIST:
+        passes = [
+            passes[0],
+            *(layer for previous, layer in pairwise(passes) if layer.output != previous.output or layer.failed),
+        ]
     return tuple(
         layer._replace(output=layer.output and tuple(size and int(size) for size in layer.output)) for layer in passes
     )

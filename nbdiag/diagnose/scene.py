@@ -11,16 +11,20 @@ from nbdiag.backend.libraries import library_of_module
 from nbdiag.backend.library import Library
 from nbdiag.infer.catalog import libraries_of_class
 from nbdiag.infer.interpreter import Interpreter
-from nbdiag.infer.names import Names
+from nbdiag.infer.names import Names, body_names
 from nbdiag.infer.reader import Location
 from nbdiag.infer.scope import Scope
 from nbdiag.infer.standins import FunctionNode
+from nbdiag.infer.static import MISSING
 from nbdiag.source import Site, history, parent, site_at, statement_of
 
 _MAX_FRAMES = 30
 
 
 class Scene:
+    lookahead: int | None = 50
+    """How many top-level statements, from the failing one on, a replay goes through."""
+
     def __init__(self, error: BaseException, message: str, sites: Sequence[Site]) -> None:
         self.error = error
         self.message = message
@@ -29,12 +33,13 @@ class Scene:
         self.below = sites[deepest + 1 :]
         own = [site for site in sites if site.unit]
         self.stack = own if len(own) <= _MAX_FRAMES else own[:1] + own[1 - _MAX_FRAMES :]
+        self.top = next((site for site in reversed(self.stack) if site.function is None and site.node), None)
         self.libraries = libraries_in(error, sites)
         self._variables: dict[Site, Mapping[str, object]] = {}
 
     def variables(self, site: Site) -> Mapping[str, object]:
         if site not in self._variables:
-            self._variables[site] = site.globals if site.function is None else dict(site.locals)
+            self._variables[site] = site.globals if site.function is None else _lost_locals(site) | dict(site.locals)
         return self._variables[site]
 
     def scope(self, site: Site, machine: Interpreter) -> Scope:
@@ -86,6 +91,15 @@ def ancestors(node: ast.AST | None) -> Iterator[ast.AST]:
 
 def function_around(node: ast.AST | None) -> FunctionNode | None:
     return next((outer for outer in ancestors(node) if isinstance(outer, FunctionNode)), None)
+
+
+def _lost_locals(site: Site) -> dict[str, object]:
+    """A frame that a library rebuilt may lack some locals, which must not be mistaken for globals of the same name."""
+    function = None if site.frame else function_around(site.node)
+    if function is None:
+        return {}
+    parameters = [part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)]
+    return dict.fromkeys([*parameters, *body_names(function).assigned], MISSING)
 
 
 def _cleanup_around(node: ast.AST | None) -> Iterator[ast.AST]:

@@ -24,7 +24,7 @@ def assign(target: ast.expr, source: Argument, scope: Scope) -> None:
         scope.store(target.id, scope.machine.watcher.stored(target, source.value, scope))
     elif isinstance(target, ast.Attribute):
         value = scope.machine.watcher.stored(target, source.value, scope)
-        attributes.set_attribute(scope.evaluate(target.value), target.attr, value, scope)
+        _assign_attribute(target, Argument(value, source.node), scope)
     elif isinstance(target, ast.Subscript):
         container, key = (Argument(scope.evaluate(part), part) for part in (target.value, target.slice))
         _assign_item(target, container, key, source, scope)
@@ -49,6 +49,7 @@ def assign_augmented(node: ast.AugAssign, scope: Scope) -> None:
     whole = _peek(node.target.value, scope) if isinstance(node.target, ast.Subscript) else None
     if isinstance(whole, Spec):
         scope.machine.supersede(whole, _rewritten(whole, step))
+        effects.forget_shared_contents(whole, scope)
     else:
         assign(node.target, Argument(result, node.value), scope)
 
@@ -75,7 +76,18 @@ def _written_into(tensor: Spec, step: Step) -> Spec:
     if not isinstance(step.result, Spec) or step.result is tensor:
         step.result = _rewritten(tensor, step)
     step.scope.machine.supersede(tensor, step.result)
+    effects.forget_shared_contents(tensor, step.scope)
     return step.result
+
+
+def _assign_attribute(target: ast.Attribute, source: Argument, scope: Scope) -> None:
+    owner = scope.evaluate(target.value)
+    rule = operators.rule_for("__setattr__", [owner]) if isinstance(owner, Spec) else None
+    if rule is None:
+        attributes.set_attribute(owner, target.attr, source.value, scope)
+        return
+    step = Step("__setattr__", target, scope, [Argument(owner, target.value), Argument(target.attr), source], run=rule)
+    scope.machine.supersede(owner, scope.machine.perform(step))
 
 
 def _assign_item(target: ast.Subscript, container: Argument, key: Argument, source: Argument, scope: Scope) -> None:
@@ -89,6 +101,8 @@ def _assign_item(target: ast.Subscript, container: Argument, key: Argument, sour
         _written_into(container.value, step)
     elif not (isinstance(container.value, Model) and step.checked):
         effects.forget(container.value, scope)
+        if isinstance(target.value, ast.Attribute) and isinstance(owner := _peek(target.value.value, scope), Spec):
+            effects.forget(owner, scope)
 
 
 def _unpack(targets: ast.Tuple | ast.List, source: Argument, scope: Scope) -> None:

@@ -14,13 +14,16 @@ from nbdiag.infer.scope import Scope
 from nbdiag.infer.standins import Class, Descriptor, Dims, Instance, Live, Method, Super, Unloaded
 from nbdiag.infer.static import MISSING
 
-_KEEPS_SHAPE_AND_DTYPE = frozenset({"grad", "name", "columns", "index"})
+_KEEPS_SHAPE_AND_DTYPE = frozenset({"grad", "name"})
 
 
 def get_attribute(owner: Any, name: str, scope: Scope) -> Any:
     """Everything but a tensor's library-specific properties, which are ops."""
     if isinstance(owner, Spec):
         return _of_tensor(owner, name)
+    if isinstance(owner, Model | Live) and name == "__dict__":
+        effects.forget(owner, scope)
+        return Unknown()
     if isinstance(owner, Model):
         return scope.machine.current(_of_model(owner, name))
     if isinstance(owner, Super):
@@ -33,6 +36,8 @@ def get_attribute(owner: Any, name: str, scope: Scope) -> Any:
         return objects.bind_to_class(objects.class_member(scope.machine, ancestry, name), owner)
     if isinstance(owner, Live):
         return scope.machine.current(_of_live(owner, name, scope))
+    if isinstance(owner, Dims) and name == "as_list":
+        return Op(name, lambda: list(owner))
     if isinstance(owner, tuple) and name in getattr(owner, "_fields", ()) and not callable(owner):
         return getattr(owner, name)
     return container_method(owner, name, scope)

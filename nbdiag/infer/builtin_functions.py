@@ -14,7 +14,8 @@ from nbdiag.backend.model import Model, Op
 from nbdiag.backend.values import DType, Series, Spec, Unknowable, Unknown
 from nbdiag.backend.violation import Blame, Violation
 from nbdiag.infer import catalog, objects, static
-from nbdiag.infer.iteration import Items, any_item, as_series, exact_items, items_of
+from nbdiag.infer.branches import in_doubt
+from nbdiag.infer.iteration import SHORT, Items, any_item, as_series, exact_items, items_of
 from nbdiag.infer.operators import apply_operator
 from nbdiag.infer.scope import Scope
 from nbdiag.infer.standins import (
@@ -115,10 +116,12 @@ def _map(scope: Scope, function: Any, *iterables: Any) -> Stream:
         function = partial(function.run, scope)
     elif isinstance(function, type):
         raise Unknowable
-    series = as_series(_zipped([items_of(iterable, scope) for iterable in iterables]))
-    if series.length == 0:
-        return Stream([])
-    first, typical, last = (function(*args) for args in series[:3])
+    rows = _zipped([items_of(iterable, scope) for iterable in iterables])
+    if isinstance(rows, list) and len(rows) <= SHORT:
+        return Stream([function(*args) for args in rows])
+    series = as_series(rows)
+    with in_doubt(scope, None):
+        first, typical, last = (function(*args) for args in series[:3])
     return Stream(Series(first, typical, last, series.length))
 
 

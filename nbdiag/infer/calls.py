@@ -11,7 +11,7 @@ from typing import Any
 from nbdiag.backend.libraries import library_named
 from nbdiag.backend.model import Model, Op
 from nbdiag.backend.values import DType, Spec, Unknowable, Unknown
-from nbdiag.infer import attributes, effects, functions, objects
+from nbdiag.infer import attributes, catalog, effects, functions, objects
 from nbdiag.infer.builtin_functions import Builtin, builtin_op
 from nbdiag.infer.iteration import exact_items
 from nbdiag.infer.scope import Scope
@@ -35,6 +35,8 @@ def evaluate_call(node: ast.Call, scope: Scope) -> Any:
     if isinstance(callee, Live) and callee.target is getattr and len(arguments) >= 2:
         owner, name = arguments[0].value, arguments[1].value
         return attributes.get_attribute(owner, name, scope) if isinstance(name, str) else Unknown()
+    if isinstance(callee, Live) and callee.target is setattr and len(arguments) == 3:
+        return _set_attribute([argument.value for argument in arguments], scope)
     step = Step(_called_name(node.func), node, scope, arguments, keywords, callee=Argument(callee, node.func))
     return finish_call(step, receiver, complete)
 
@@ -55,7 +57,17 @@ def finish_call(step: Step, receiver: Argument | None = None, complete: bool = T
         if isinstance(step.callee, Function):
             effects.allow_for_callback(step.callee, step.scope)
         effects.after_opaque_call(step, receiver.value if receiver else None)
+    elif receiver and not step.checked and "inplace" in step.keywords:
+        effects.forget(receiver.value, step.scope)
     return _after_tensor_method(step, result) if receiver and isinstance(receiver.value, Spec) else _after_op(step)
+
+
+def _set_attribute(args: list[Any], scope: Scope) -> Any:
+    owner, name, value = args
+    if isinstance(name, str):
+        attributes.set_attribute(owner, name, value, scope)
+    else:
+        effects.forget(owner, scope)
 
 
 def _resolve(step: Step, receiver: Argument | None) -> None:
@@ -95,6 +107,8 @@ def _rule_of(callee: Any, scope: Scope) -> Callable[..., Any] | None:
 def _cast(dtype: DType, value: Any) -> Spec:
     if is_number(value):
         return Spec((), str(dtype))
+    if isinstance(value, list) and (array := catalog.op_named("numpy", "array")):
+        return array(value, dtype=dtype)
     if not isinstance(value, Spec) or value.library != "numpy":
         raise Unknowable
     return value.like(value.shape, str(dtype))
@@ -122,6 +136,7 @@ def _after_tensor_method(step: Step, result: Any) -> Any:
             result = step.result = replace(tensor, scan=None)
             machine.provenance.credit(result, step)
         machine.supersede(tensor, result if isinstance(result, Spec) else Unknown())
+        effects.forget_shared_contents(tensor, step.scope)
     if step.op in _GIVE_NUMBERS and type(result) is Unknown:
         return Number(_GIVE_NUMBERS[step.op])
     if step.op == "size" and isinstance(result, tuple):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from nbdiag.backend.libraries import library_of_module
+from nbdiag.backend.libraries import LEAVE_FUNCTIONS_UNLABELLED, library_of_module
 from nbdiag.backend.library import Library, Rule
 from nbdiag.backend.model import Model, Op
 from nbdiag.infer.static import class_name, module_name, mro_of
@@ -23,11 +23,20 @@ class _Index:
         self.models = _by_identity(library.models)
 
 
+class _BoundRule(NamedTuple):
+    library: Library
+    name: str
+    rule: Rule
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.library.apply(self.name, self.rule, args, kwargs)
+
+
 _indexes: dict[str, _Index] = {}
 
 
 def bind(library: Library, name: str, rule: Rule) -> Op:
-    return Op(name, lambda *args, **kwargs: library.apply(name, rule, args, kwargs))
+    return Op(name, _BoundRule(library, name, rule))
 
 
 def libraries_of_class(cls: type) -> list[Library]:
@@ -43,6 +52,8 @@ def libraries_of(value: Any) -> list[Library]:
     elif type(value) in (BuiltinFunctionType, MethodType):
         owner = value.__self__
         modules = [getattr(value, "__module__", None), module_name(type(owner))]
+        if owner is None and modules[0] is None:
+            modules = [package for package in LEAVE_FUNCTIONS_UNLABELLED if package in sys.modules]
     elif "cython_function" in class_name(type(value)):
         modules = [value.__module__]
     elif issubclass(type(value), type):

@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
+from itertools import islice
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from nbdiag.backend.libraries import library_of_module
 from nbdiag.backend.model import Model, Op
+from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.values import Spec, Unknown
 from nbdiag.infer.names import body_names, names_in
 from nbdiag.infer.scope import Scope
-from nbdiag.infer.standins import Bound, Class, Function, Instance, Live, Stream
-from nbdiag.infer.static import module_name
+from nbdiag.infer.standins import Bound, Class, Function, Instance, Live, Stream, tensors_in
+from nbdiag.infer.static import module_name, objects_within, stored_attributes
 from nbdiag.infer.steps import Step
 from nbdiag.source import parent
 
 _LASTING = (ModuleType, type, FunctionType, Function, Class, Op)
+_MAX_HELD = 50
+_MAX_VIEW_STEPS = 100
+_VIEWS = frozenset(
+    {"__getitem__", "__next__", "T", "asarray", "from_numpy", "numpy", "ravel", "reshape", "squeeze", "view"}
+)
 _REBINDING_CALLS = frozenset({"exec", "globals", "vars", "locals", "run_line_magic", "run_cell_magic", "push"})
 _HARMLESS_MAGICS = frozenset(
     {"matplotlib", "load_ext", "config", "pip", "env", "cd", "timeit", "nbdiag", "tensorboard"}
@@ -31,13 +38,23 @@ def forget(value: Any, scope: Scope) -> None:
     if machine.after_the_fact and machine.reader.is_live(value):
         return
     if isinstance(value, Live):
-        value.may_have_changed = not issubclass(type(value.target), ModuleType | type)
+        _forget_live(value, scope)
     elif isinstance(value, Stream):
         value.items = None
     elif isinstance(value, Spec | Model | list | dict):
         machine.supersede(value, machine.join(value, Unknown()))
         machine.provenance.inherit(machine.current(value), value)
         _empty(value)
+
+
+def _forget_live(value: Live, scope: Scope) -> None:
+    """Such an object may have changed the ones that it holds, as a pipeline changes its estimators."""
+    if value.may_have_changed or issubclass(type(value.target), _LASTING):
+        return
+    value.may_have_changed = True
+    for held in islice(objects_within(value.target), _MAX_HELD):
+        if isinstance(inner := scope.machine.reader.read(held), Live):
+            inner.may_have_changed = True
 
 
 def _empty(value: Any) -> None:
@@ -57,6 +74,21 @@ def forget_contents(tensor: Spec, scope: Scope) -> None:
         rewritten = replace(tensor, scan=None)
         scope.machine.provenance.inherit(rewritten, tensor)
         scope.machine.supersede(tensor, rewritten)
+
+
+def forget_shared_contents(tensor: Spec, scope: Scope) -> None:
+    """The tensor was written into, and so were the ones that it shares its memory with."""
+    if kind_of(tensor.dtype) not in ("int", "bool"):
+        return
+    current = scope.machine.current
+    recent = (step for step in scope.machine.steps[-_MAX_VIEW_STEPS:] if step.op in _VIEWS and step.arguments)
+    links = [{current(each) for each in tensors_in([step.args[0], step.result])} for step in recent]
+    sharing = {current(tensor)}
+    for link in [*reversed(links), *links]:
+        sharing |= link if link & sharing else set()
+    for other in sharing:
+        if isinstance(other, Spec):
+            forget_contents(other, scope)
 
 
 def forget_changes_by(node: ast.AST, scope: Scope) -> None:
@@ -86,6 +118,8 @@ def after_opaque_call(step: Step, receiver: Any) -> None:
     trusted = _is_library_code(step.callee) or isinstance(receiver, Spec | Model)
     if isinstance(receiver, list | dict | Stream | Live) or (for_its_effect and isinstance(receiver, Spec | Model)):
         forget(receiver, scope)
+    if isinstance(step.callee, Live) and "__wrapped__" in (stored := stored_attributes(step.callee.target)):
+        allow_for_callback(scope.machine.reader.read(stored["__wrapped__"]), scope)
     for value, _ in step.inputs:
         if value is receiver:
             continue

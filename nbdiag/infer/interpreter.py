@@ -130,7 +130,8 @@ class Interpreter:
 
     def call_back(self, function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if self.traces and self._running:
-            self.provenance.credit(list(args), self._running, depth=3)
+            caller = self._running
+            self.made(list(args), "passed", caller.node, caller.scope, *caller.inputs)
         try:
             return functions.call(function, args, kwargs)
         except _NOT_COVERED as error:

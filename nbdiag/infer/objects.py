@@ -103,6 +103,8 @@ def class_value(machine: Interpreter, cls: Class | type) -> Any:
 
 def class_member(machine: Interpreter, ancestry: Ancestry, name: str) -> Any:
     for cls in ancestry:
+        if isinstance(patched := machine.reader.known(cls), Live) and name in patched.assigned:
+            return machine.current(patched.assigned[name])
         if name in (members := _members(cls)):
             return members[name] if isinstance(cls, Class) else machine.reader.read_member(cls, name, members[name])
     return MISSING

@@ -45,7 +45,7 @@ _MAX_BITS = 10_000
 
 
 def rule_for(dunder: str, operands: Sequence[Any]) -> Callable[..., Any] | None:
-    subscripted = dunder in ("__getitem__", "__setitem__")
+    subscripted = dunder in ("__getitem__", "__setitem__", "__setattr__")
     tensors = [operand for operand in (operands[:1] if subscripted else operands) if isinstance(operand, Spec)]
     if isinstance(operands[0], Model):
         return lambda model, *others: model._method(dunder)(*others)

@@ -58,6 +58,10 @@ class Reader:
                 self._nesting -= 1
         return self._values[id(live)]
 
+    def known(self, live: object) -> Any:
+        """What stands for the live object, or None if it has not been read."""
+        return self._values.get(id(live))
+
     def pair(self, live: object, value: Any) -> None:
         """Let `value` stand for the live object from now on."""
         self._values[id(live)] = value

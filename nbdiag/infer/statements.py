@@ -30,6 +30,14 @@ def _assign(node: ast.Assign | ast.AnnAssign, scope: Scope) -> None:
             assign(target, source, scope)
 
 
+def _delete(node: ast.Delete, scope: Scope) -> None:
+    for target in node.targets:
+        if isinstance(target, ast.Subscript | ast.Attribute):
+            effects.forget(scope.evaluate(target.value), scope)
+        else:
+            effects.forget_changes_by(target, scope)
+
+
 def _return(node: ast.Return, scope: Scope) -> Flow:
     scope.returned.append(scope.machine.watcher.produced(node, node.value and scope.evaluate(node.value), scope))
     return Flow.RETURN
@@ -160,6 +168,7 @@ STATEMENTS: dict[type[ast.AST], Callable[[Any, Scope], Flow | None]] = {
     ast.Break: lambda _, scope: loops.leave_pass(Flow.BREAK, scope),
     ast.ClassDef: _definition,
     ast.Continue: lambda _, scope: loops.leave_pass(Flow.CONTINUE, scope),
+    ast.Delete: _delete,
     ast.Expr: _expression,
     ast.For: loops.execute_for,
     ast.FunctionDef: _definition,

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.core.error import UsageError
 
-from nbdiag.api import Latest, reraises
+from nbdiag.api import Latest
 from nbdiag.magics.host import Host
 from nbdiag.magics.wiring import wrapped
 from nbdiag.source import Unit
+from nbdiag.switches import reraises
 
 if TYPE_CHECKING:
     from nbdiag.check.observer import Observer

@@ -11,10 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nbdiag.api import Diagnosis, Latest, reraises
+from nbdiag.api import Diagnosis, Latest
 from nbdiag.magics.host import VSCODE_NOTEBOOK, Host
 from nbdiag.magics.wiring import listening
 from nbdiag.runlog import Run, may_define_functions, running_cell
+from nbdiag.switches import reraises
 
 if TYPE_CHECKING:
     from nbdiag.crash.journal import Journal

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from IPython.core.error import UsageError
 
-from nbdiag.api import Diagnosis, Latest, apology, reraises
+from nbdiag.api import Diagnosis, Latest, apology
 from nbdiag.magics.host import Host
 from nbdiag.magics.wiring import listening, wrapped
+from nbdiag.switches import reraises
 
 if TYPE_CHECKING:
     from nbdiag.report import Report

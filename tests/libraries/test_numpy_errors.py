@@ -41,7 +41,7 @@ def test_cause(line, cause):
     ("line", "edit"),
     [
         ("np.zeros(3, 4)", "np.zeros((3, 4))"),
-        ("np.array([1], [2], [3])", "np.array([[1], [2], [3]])"),
+        ("np.array(1, 2, 3)", "np.array([1, 2, 3])"),
         ("np.vstack(table, table)", "np.vstack([table, table])"),
         ("np.max(0, table)", "np.maximum(0, table)"),
         ("max(row, 0)", "np.maximum(row, 0)"),
@@ -49,7 +49,7 @@ def test_cause(line, cause):
         ("['a', 'b', 'c'][labels]", "np.array(['a', 'b', 'c'])[labels]"),
         ("table[:len(table) / 2]", "table[:int(len(table) / 2)]"),
         ("np.split(table, 3)", "np.array_split(table, 3)"),
-        ("np.dot(table, np.exp(table))", "table * np.exp(table)"),
+        ("np.dot(table, table + 1)", "table * (table + 1)"),
         ("np.ones(5) @ ([1] + row)", "np.ones(5) @ (np.concatenate([[1], row]))"),
     ],
 )

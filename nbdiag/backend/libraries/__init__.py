@@ -29,6 +29,9 @@ ADAPTERS = {
 KNOWN_BY_MESSAGE = ("litert",)
 """Adapters that are asked about any unexplained error, because theirs are plain RuntimeErrors from any package."""
 
+LEAVE_FUNCTIONS_UNLABELLED = ("cv2",)
+"""Packages whose functions do not say which module they belong to."""
+
 _ADAPTER_OF_PACKAGE = {package: adapter for adapter, packages in ADAPTERS.items() for package in packages}
 
 

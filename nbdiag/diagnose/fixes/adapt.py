@@ -30,10 +30,20 @@ def adapt_operands(failing: Step, violation: Violation, blames: Sequence[Blame])
         yield from _transfers(failing, culprits)
     elif violation.kind != "index" and violation.topic not in _NOT_THE_OPERANDS_FAULT:
         written_into = failing.args[0] if failing.op == "__setitem__" else None
-        movable = (blame for blame in culprits if blame.operand.shape and blame.operand is not written_into)
+        movable = (
+            blame
+            for blame in culprits
+            if blame.operand.shape and blame.operand is not written_into and not _is_an_item(failing, blame)
+        )
         shaped = [_Culprit(failing, violation, blame) for blame in movable]
         for way in (_Culprit.dropped, _Culprit.extended, _Culprit.moved, _Culprit.flattened):
             yield from (candidate for culprit in shaped for candidate in way(culprit))
+
+
+def _is_an_item(failing: Step, blame: Blame) -> bool:
+    """Whether the operand is one of many in a list, where one edit would change them all."""
+    _, subscripts = failing.locate(blame.operand) or (None, "")
+    return bool(subscripts)
 
 
 class _Culprit:

@@ -47,7 +47,7 @@ def _changed_calls(failing: Step, remedy: Keyword | Rename) -> Iterator[Candidat
     if step is None or step.unit is None:
         return
     if isinstance(remedy, Keyword):
-        change = edits.with_keyword(step, remedy.keyword, remedy.source)
+        change = edits.with_keyword(step, remedy.keyword, remedy.source, remedy.position)
     else:
         change = edits.renamed(step, remedy.function)
     if change:

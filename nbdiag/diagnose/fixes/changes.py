@@ -11,7 +11,7 @@ from nbdiag.backend.libraries import library_named
 from nbdiag.backend.values import Spec
 from nbdiag.diagnose.fixes import edits
 from nbdiag.diagnose.fixes.edits import Candidate
-from nbdiag.diagnose.origin import flow
+from nbdiag.diagnose.origin import flow, sentences
 from nbdiag.infer.steps import Step
 from nbdiag.report import Shape
 
@@ -76,8 +76,9 @@ def applied(
     template = change.template(tensor)
     if template is None and change.spelling == "insert_axes":
         template = f"{{x}}[{dict(change.values)['index']}]"
-    if template:
-        text = change.text.replace("{}", f"`{step.spell(tensor)}`")
+    name = sentences.name_of(tensor, step)
+    if template and (name or change.spelling.startswith("cast")):
+        text = change.text.replace("{}", f"`{name}`" if name else "it")
         yield from rewritten(kind, text, step, tensor, template, fits)
 
 
@@ -95,7 +96,7 @@ def at_the_caller(candidate: Candidate, step: Step, operand: Any, template: str)
     for value, maker in links:
         if not isinstance(value, Spec) or not isinstance(operand, Spec) or len(value.dims) != len(operand.dims):
             return
-        if maker.scope.function is None and maker.op != "__next__" and isinstance(maker.node, ast.expr):
+        if maker.scope.function is None and maker.op not in flow.HANDING_OVER and isinstance(maker.node, ast.expr):
             if maker.unit and (new := edits.fill(template, maker, maker.node, step)):
                 kind = f"{candidate.kind} at the caller"
                 yield candidate._replace(kind=kind, unit=maker.unit, node=maker.node, new=new)
@@ -105,11 +106,9 @@ def at_the_caller(candidate: Candidate, step: Step, operand: Any, template: str)
 def _spots(step: Step, operand: Any) -> Iterator[tuple[Step, ast.expr]]:
     """Where an operand can be edited: in the step itself, unless it is written into there, and where it was made."""
     node, subscripts = step.locate(operand) or (None, "")
-    if subscripts:
-        return
     is_stored = isinstance(getattr(node, "ctx", None), ast.Store)
-    if node and not is_stored and not (step.op == "__setitem__" and operand is step.args[0]):
+    if node and not subscripts and not is_stored and not (step.op == "__setitem__" and operand is step.args[0]):
         yield step, node
     maker = step.scope.machine.provenance.maker(operand)
-    if maker and maker.result is operand and maker.op != "__next__" and isinstance(maker.node, ast.expr):
+    if maker and maker.result is operand and maker.op not in flow.HANDING_OVER and isinstance(maker.node, ast.expr):
         yield maker, maker.node

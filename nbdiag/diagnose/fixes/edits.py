@@ -13,7 +13,17 @@ from nbdiag.infer.steps import Step
 from nbdiag.report import Edit
 from nbdiag.source import Unit, parent
 
-BINDS_TIGHTLY = (ast.Name, ast.Constant, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.ListComp, ast.Dict, ast.Tuple)
+BINDS_TIGHTLY = (
+    ast.Name,
+    ast.Constant,
+    ast.Attribute,
+    ast.Subscript,
+    ast.Call,
+    ast.List,
+    ast.ListComp,
+    ast.Dict,
+    ast.Tuple,
+)
 
 
 class Candidate(NamedTuple):
@@ -65,13 +75,15 @@ def with_part(unit: Unit, whole: ast.AST, part: ast.AST, new: str) -> str | None
     return head + new + tail if found and old not in head.partition("(")[2] else None
 
 
-def with_keyword(step: Step, keyword: str, source: str) -> tuple[ast.AST, str] | None:
+def with_keyword(step: Step, keyword: str, source: str, position: int | None = None) -> tuple[ast.AST, str] | None:
     """The node to replace and its new text, so that the step's call has this keyword."""
     call = step.node
     if not isinstance(call, ast.Call) or step.unit is None:
         return None
     if given := next((given for given in call.keywords if given.arg == keyword), None):
         return given.value, source
+    if position is not None and position < len(call.args):
+        return call.args[position], source
     head = step.unit.text(call).removesuffix(")")
     body = head.rstrip()
     if "#" in body.rpartition("\n")[2] or any(isinstance(argument, ast.GeneratorExp) for argument in call.args):

@@ -17,6 +17,7 @@ from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Provenance, Step
 from nbdiag.source import Unit, statement_of
 
+_WAYS = ("variable", "setting", "double", "number")
 _FILLED = frozenset({"arange", "empty", "eye", "full", "identity", "ones", "zeros"})
 
 
@@ -40,20 +41,25 @@ def change_sizes(failing: Step, violation: Violation, blames: Sequence[Blame]) -
         return
     provenance = failing.scope.machine.provenance
     choices = [choice for blame in blames for choice in _choices(provenance, blame)]
-    if violation.kind == "index":
+    if violation.kind == "index" or any(isinstance(subject_of(blame), Model) for blame in blames):
         choices = [choice for choice in choices if choice.makes_a_parameter]
     if len({id(choice.step.node) for choice in choices}) < len(choices):
         return
     varies = flow.short_last_batch(provenance, tensors_in(failing.args)) is not None
-    for choice in sorted(choices, key=lambda choice: not choice.makes_a_parameter):
-        step = choice.step
-        node, subscripts = step.locate(choice.size) or (None, "")
-        if node and not subscripts:
-            name = step.text(variable_of(step) or step.node)
-            is_per_call = varies or (step.scope is failing.scope and step.scope.function is not None)
-            for way, (unit, target, new) in enumerate(_ways(failing, choice, node, is_per_call)):
-                if unit and new != step.text(node):
-                    yield Candidate(f"size {id(step)} {way}", f"give `{name}` the size that fits", unit, target, new)
+    candidates = [candidate for choice in choices for candidate in _resized(failing, choice, varies)]
+    yield from sorted(candidates, key=lambda candidate: _WAYS.index(candidate.kind))
+
+
+def _resized(failing: Step, choice: _Choice, varies: bool) -> Iterator[Candidate]:
+    step = choice.step
+    node, subscripts = step.locate(choice.size) or (None, "")
+    if node is None or subscripts:
+        return
+    text = f"give `{step.text(variable_of(step) or step.node)}` the size that fits"
+    is_per_call = varies or (step.scope is failing.scope and step.scope.function is not None)
+    for way, unit, target, new in _ways(failing, choice, node, is_per_call):
+        if unit and new != step.text(node):
+            yield Candidate(way, text, unit, target, new)
 
 
 def _choices(provenance: Provenance, blame: Blame) -> Iterator[_Choice]:
@@ -75,21 +81,21 @@ def _choices(provenance: Provenance, blame: Blame) -> Iterator[_Choice]:
 
 def _ways(
     failing: Step, choice: _Choice, node: ast.expr, is_per_call: bool
-) -> Iterator[tuple[Unit | None, ast.AST, str]]:
+) -> Iterator[tuple[str, Unit | None, ast.AST, str]]:
     """Use what already has the size, or change the setting that the argument came from, or write the size out."""
     step, size, wanted = choice
     if spelled := next(_spellings_of(wanted, step, failing), None):
-        yield step.unit, node, spelled
+        yield "variable", step.unit, node, spelled
     if is_per_call:
         return
     literal = flow.literal_behind(step.scope.machine.provenance, size)
     if literal and literal.node is not node and flow.is_setting(literal):
-        yield literal.unit, literal.node, str(wanted)
+        yield "setting", literal.unit, literal.node, str(wanted)
     is_layer = isinstance(step.result, Model)
     if is_layer and isinstance(node, ast.Name) and wanted == 2 * size:
-        yield step.unit, node, f"2 * {node.id}"
+        yield "double", step.unit, node, f"2 * {node.id}"
     if is_layer or (isinstance(node, ast.Constant) and step.op != "arange"):
-        yield step.unit, node, str(wanted)
+        yield "number", step.unit, node, str(wanted)
 
 
 def _spellings_of(wanted: int, step: Step, failing: Step) -> Iterator[str]:

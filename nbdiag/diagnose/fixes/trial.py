@@ -61,9 +61,14 @@ class Trials:
         removes_the_op = trial.replaces_the_op and isinstance(trial.substitute, ast.Name | ast.Attribute)
         if self.failing.violation and not (removes_the_op and candidate.is_vouched_for):
             return any(map(_is_certain_pass, trial.passes)) and not any(map(self._only_fits_by_growing, trial.passes))
-        if candidate.fits:
+        if candidate.fits and (candidate.is_vouched_for or self.violation.kind == "dtype" or not self._lacks_operands):
             return bool(trial.values) and all(not is_vague(value) and candidate.fits(value) for value in trial.values)
         return candidate.is_vouched_for
+
+    @property
+    def _lacks_operands(self) -> bool:
+        """Whether the op has a rule that could not judge it, so that one axis that fits proves little."""
+        return self.failing.run is not None and any(map(is_vague, self.failing.args))
 
     def _only_fits_by_growing(self, step: Step) -> bool:
         """Whether the edit makes the operands broadcast into something larger than either, which hides the fault."""

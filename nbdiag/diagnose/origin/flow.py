@@ -20,6 +20,9 @@ ELEMENTWISE = {
     "__eq__": "compared with",
     "__ne__": "compared with",
 }
+HANDING_OVER = ("__next__", "passed")
+"""Steps that give a loop its item, or a function that a library calls its arguments."""
+
 _MAX_CHAIN = 200
 _MAX_WRAPPERS = 4
 
@@ -54,7 +57,7 @@ def lineage(provenance: Provenance, value: Any, carries: Callable[[Spec], bool] 
     links: list[Link] = []
     while len(links) < _MAX_CHAIN and (step := provenance.maker(value)) and all(step is not seen for _, seen in links):
         links.append(link := Link(value, step))
-        sources = _rows_behind(provenance, link) if step.op == "__next__" else link.sources
+        sources = _rows_behind(provenance, link) if step.op in HANDING_OVER else link.sources
         if carries:
             sources = list(filter(carries, sources))
         elif isinstance(value, Spec):
@@ -125,7 +128,7 @@ def _full_batch(source: Step, size: int) -> int | None:
 
 
 def _rows_behind(provenance: Provenance, link: Link) -> list[Spec]:
-    """The one tensor that a loop's item can have been cut from, through any loaders and datasets around it."""
+    """The one tensor that an item which was handed over can have been cut from, through loaders and datasets."""
     item = link.value
     if not isinstance(item, Spec) or item.shape is None:
         return []

@@ -139,6 +139,13 @@ def made_batches(step: Step, batch: ShortBatch) -> Told:
     return Told(step, f"{name} makes batches of {batch.full_size} at {{place}}, with {batch.size} left over")
 
 
+def name_of(value: Any, step: Step) -> str | None:
+    """How the step spells the value, or else the variable that it was assigned to."""
+    maker = step.scope.machine.provenance.maker(value)
+    variable = variable_of(maker) if maker and maker.result is value else None
+    return step.spell(value) or (maker.text(variable) if maker and variable else None)
+
+
 def variable_of(step: Step) -> ast.AST | None:
     """The target that the step's result is assigned to."""
     statement = statement_of(step.node)
@@ -159,7 +166,20 @@ def _variable_holding(links: Sequence[Link], link: Link, same: str = "shape") ->
         is_alike = statement_of(step.node) is statement and getattr(value, same, None) == fact
         if is_alike and (variable := variable_of(step)):
             return _code(step, variable)
-    return None
+    return _unpacked_into(link)
+
+
+def _unpacked_into(link: Link) -> str | None:
+    statement, parts = statement_of(link.step.node), link.step.result
+    if (
+        not isinstance(statement, ast.Assign)
+        or statement.value is not link.step.node
+        or type(parts) not in (list, tuple)
+    ):
+        return None
+    names = getattr(statement.targets[0], "elts", ())
+    pairs = zip(names, parts, strict=True) if len(names) == len(parts) else ()
+    return next((_code(link.step, name) for name, part in pairs if part is link.value), None)
 
 
 def _is_understood(link: Link) -> bool:
@@ -172,11 +192,13 @@ def _last_assigned(link: Link, subject: Subject) -> Told:
     shape = f", with shape {show(value.shape)}" if isinstance(value, Spec) and value.shape is not None else ""
     operand = _quoted(subject.name or "the value")
     targets = sorted(names_in(step.node).touched) if step.op == "assigned" else []
-    if variable := variable_of(step):
+    if step.op != "passed" and (variable := variable_of(step)):
         return Told(step, f"{_code(step, variable)} was last assigned at {{place}}{shape}")
     if len(targets) == 1 or (targets and subject.name in targets):
         name = operand if subject.name in targets else _quoted(targets[0])
         return Told(step, f"{name} was last assigned at {{place}}{shape}")
+    if step.op == "passed":
+        return Told(step, f"{operand} was passed in by {_code(step)} at {{place}}")
     source = "the statement" if isinstance(step.node, ast.stmt) else _code(step)
     return Told(step, f"{operand} comes from {source} at {{place}}")
 

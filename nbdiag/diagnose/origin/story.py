@@ -58,7 +58,7 @@ def _story(failing: Step, violation: Violation, blame: Blame) -> Iterator[Told]:
     """The steps behind one culprit, likeliest first."""
     provenance = failing.scope.machine.provenance
     value = subject_of(blame)
-    subject = Subject(value, failing.spell(value))
+    subject = Subject(value, sentences.name_of(value, failing))
     if isinstance(value, Model):
         inside = next((layer.path for layer in violation.layers if layer.failed), None)
         return _of_model(provenance, Subject(value, subject.name or inside), blame.setting)
@@ -83,7 +83,7 @@ def _of_property(provenance: Provenance, tensor: Subject, kind: str) -> Iterator
     if links:
         yield sentences.got_property(links, fact, tensor)
     for link in reversed(links[:-1]):
-        if link.step.op != "__next__" and sentences.variable_of(link.step):
+        if link.step.op not in flow.HANDING_OVER and sentences.variable_of(link.step):
             yield sentences.kept_property(link, fact)
 
 
@@ -108,7 +108,9 @@ def _of_shape(failing: Step, subject: Subject, axis: int | None) -> Iterator[Tol
     if literal and flow.is_setting(literal):
         yield sentences.chosen(literal)
     here = statement_of(failing.node)
-    away = [link for link in links if statement_of(link.step.node) is not here and link.step.op != "__next__"]
+    away = [
+        link for link in links if statement_of(link.step.node) is not here and link.step.op not in flow.HANDING_OVER
+    ]
     reshapings = [link for link in away if link.changes_shape and link.sources]
     yield from (sentences.became(links, link, subject) for link in reshapings[:1])
     if literal:
