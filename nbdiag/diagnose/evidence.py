@@ -16,6 +16,7 @@ from nbdiag.backend.violation import Violation
 from nbdiag.diagnose.held import held_arguments
 from nbdiag.diagnose.scene import Scene
 from nbdiag.infer import attributes, operators
+from nbdiag.infer.catalog import BoundRule
 from nbdiag.infer.joins import could_be, is_vague
 from nbdiag.infer.standins import Live, Method, is_number, tensors_in
 from nbdiag.infer.steps import Argument, Step
@@ -43,7 +44,7 @@ class Testimony:
     def libraries(self) -> list[Library]:
         """Those that may have raised the error. NumPy leaves no frame and has no error class, so it is the default."""
         of_operands = (library_named(tensor.library) for tensor in self.tensors)
-        of_op = filter(None, [getattr(self.step.run, "library", None)])
+        of_op = [self.step.run.library] if isinstance(self.step.run, BoundRule) else []
         return list(dict.fromkeys([*self.scene.libraries, *of_op, *of_operands])) or [library_named("numpy")]
 
     @property

@@ -23,7 +23,7 @@ class _Index:
         self.models = _by_identity(library.models)
 
 
-class _BoundRule(NamedTuple):
+class BoundRule(NamedTuple):
     library: Library
     name: str
     rule: Rule
@@ -36,7 +36,7 @@ _indexes: dict[str, _Index] = {}
 
 
 def bind(library: Library, name: str, rule: Rule) -> Op:
-    return Op(name, _BoundRule(library, name, rule))
+    return Op(name, BoundRule(library, name, rule))
 
 
 def libraries_of_class(cls: type) -> list[Library]:
