@@ -57,7 +57,7 @@ def _layer_input(failure: Failure, found: Match, needs: str, blame_axis: int | N
     if alike and source_of(alike[0]):
         headline = f"{alike[0]} has shape {show(alike[0].shape)}, but layer `{found['layer']}` needs {needs}"
     else:
-        source = f" from {name(argument)}" if source_of(argument) else ""
+        source = f" from {name(argument)}" if source_of(argument) and not isinstance(argument, list) else ""
         headline = f"layer `{found['layer']}` got shape {show(came)}{source}, but needs {needs}"
     return Violation(
         "shape",
@@ -112,7 +112,7 @@ def _pairing(failure: Failure, loss: str, target: Shape | None, output: Shape | 
         return None
     model = name(failure.args[0], "the model")
     targets = Spec(target, None, stands_for=holder)
-    return losses.Pairing(loss, targets, Spec(output, None), f"the output of {model}", compilation=False)
+    return losses.Pairing(loss, targets, Spec(output, None), f"the output of {model}")
 
 
 def _loss_shapes(failure: Failure, found: Match) -> Violation | None:
@@ -148,6 +148,22 @@ def _not_numbers(failure: Failure, found: Match) -> Violation | None:
     )
 
 
+def _weights(failure: Failure, found: Match) -> Violation | None:
+    came, wanted = parse_shape(found["came"]), parse_shape(found["wanted"])
+    culprits = [x for x in failure.tensors if x.shape == came and source_of(x)]
+    if len(culprits) != 1:
+        return None
+    advice = "transpose it: a kernel has its inputs first" if came == wanted[::-1] else "follow `get_weights()`"
+    return Violation(
+        "shape",
+        f"{culprits[0]} has shape {show(came)}, but the weight of layer `{found['layer']}` has {show(wanted)}",
+        "set_weights needs one array for each weight, in the same order and of the same shape",
+        blame=[Blame(culprits[0])],
+        topic="layer",
+        remedies=[Advice(advice)],
+    )
+
+
 def _symbolic(failure: Failure, found: Match) -> Violation | None:
     symbolic = [x for x in failure.tensors if x.library == NAME and source_of(x)]
     if not symbolic:
@@ -172,6 +188,7 @@ _ACCOUNTS: Sequence[tuple[str, Callable[[Failure, Match], Violation | None]]] = 
     (rf"Expected shape {_WANTED}, but input has incompatible shape {_CAME}", _whole_shape),
     (rf"Received target shape {_CAME} and prediction shape {_WANTED}", _loss_shapes),
     (rf"target\.shape={_CAME}, output\.shape={_WANTED}", _loss_shapes),
+    (rf"Layer (?P<layer>\S+) weight shape {_WANTED} is not compatible with provided weight shape {_CAME}", _weights),
     (r"Received a label value of (-?\d+) which is outside the valid range of \[0, (\d+)\)", _label),
     (r"Invalid dtype: (?:object|str)|could not convert string to float|Cast string to \w+ is not", _not_numbers),
     (r"A KerasTensor (?:cannot be used|is symbolic)", _symbolic),

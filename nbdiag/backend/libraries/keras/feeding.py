@@ -18,11 +18,11 @@ _DEFAULT_BATCH_SIZE = 32
 
 
 class Batch(NamedTuple):
-    """Each tensor stands for the argument that it was cut from. `count` is the number of examples in all."""
+    """Each tensor stands for the argument that it was cut from. `examples` is how many there are in all."""
 
     inputs: Any
     targets: Any
-    count: int | None = None
+    examples: int | None = None
 
 
 def first_batch(x: Any, y: Any, sample_weight: Any = None, batch_size: Any = None, split: Any = 0) -> Batch:
@@ -36,7 +36,8 @@ def first_batch(x: Any, y: Any, sample_weight: Any = None, batch_size: Any = Non
     count = arrays[0].dims[0]
     used = int(count * (1.0 - split)) if split and count else count
     size = smaller(used, _DEFAULT_BATCH_SIZE if batch_size is None else dimension(batch_size))
-    return Batch(*(map_leaves(lambda part: _rows(part, size), parts) for parts in (x, y)), count)
+    inputs, targets = map_leaves(lambda part: _rows(part, size), (x, y))
+    return Batch(inputs, targets, count)
 
 
 def _standing_for(part: Any, dataset: Dataset) -> Any:
@@ -66,7 +67,5 @@ def _require_same_count(arrays: Sequence[Spec], may_be_longer: bool) -> None:
                 f"Keras pairs {show(first.shape)} with {show(other.shape)} along the first axis",
                 blame=[Blame(first, 0, count), Blame(other, 0, rows)],
                 topic="batch",
-                remedies=[
-                    Advice("check that both come from the same split, and that no reshape changed the first axis")
-                ],
+                remedies=[Advice("check that both come from the same split, and that no reshape changed axis 0")],
             )

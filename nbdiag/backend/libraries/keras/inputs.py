@@ -11,7 +11,7 @@ from nbdiag.backend.rules.neural.losses import may_match
 from nbdiag.backend.rules.sizes import differ, product
 from nbdiag.backend.rules.wording import called, given
 from nbdiag.backend.values import Spec, show
-from nbdiag.backend.violation import Advice, Blame, Remedy, Rewrite, Violation
+from nbdiag.backend.violation import Advice, Blame, Keyword, Remedy, Rewrite, Violation
 from nbdiag.report import Shape
 
 
@@ -95,10 +95,11 @@ def _redeclare(x: Spec, declared: Spec, has_sample_count: bool) -> list[Remedy]:
     example = x.dims[1:] or (1,)
     text = f"declare the input as {example}"
     advice = Advice(f"{text}, without the number of examples" if has_sample_count else f"{text}, or adapt the data")
-    written = declared.written if isinstance(declared, Declared) else None
-    if written is None or (isinstance(written, int) and len(example) > 1):
-        return [advice]
-    return [Rewrite(text, written, str(example[0] if isinstance(written, int) else example)), advice]
+    if isinstance(declared, Declared) and declared.owner:
+        is_width = isinstance(declared.owner._input_shape_arg, int)
+        keyword, source = ("input_dim", str(example).strip("(,)")) if is_width else ("input_shape", str(example))
+        return [Keyword(text, declared.owner, keyword, source), advice]
+    return [Keyword(text, declared, "shape", str(example), position=0), advice]
 
 
 def miscounted_inputs(model: object, came: list[Spec], declared: int) -> Violation:

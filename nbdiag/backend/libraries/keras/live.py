@@ -26,9 +26,9 @@ def spec(value: Any) -> Spec | None:
 
 def lift(value: Any, read: Callable[[object], Any]) -> Any:
     if type(value) is _class("utils.tracking", "TrackedList"):
-        return read(list(list.__iter__(value)))
+        return read(list(value))
     if type(value) is _class("utils.tracking", "TrackedDict"):
-        return read(dict(dict.items(value)))
+        return read(dict(value))
     return None
 
 
@@ -40,11 +40,11 @@ def attributes(instance: object, stored: Mapping[str, Any]) -> Mapping[str, obje
     shapes = stored.get("_build_shapes_dict")
     found["_built_for"] = next(iter(dict.values(shapes)), None) if issubclass(type(shapes), dict) else None  # type: ignore[arg-type]
     found["_compute_dtype"] = _stored(stored.get("_dtype_policy")).get("_compute_dtype")
-    found["_own_input"] = stored.get("_input_tensor")
+    found.setdefault("_input_shape_arg", None)
     if "cell" in stored and "units" in _stored(stored["cell"]):
         found["units"] = _stored(stored["cell"])["units"]
     if issubclass(type(instance), _class("models.sequential", "Sequential")):
-        layers, input_layer = list(list.__iter__(stored["_layers"])), _class("layers.core.input_layer", "InputLayer")
+        layers, input_layer = list(stored["_layers"]), _class("layers.core.input_layer", "InputLayer")
         found["layers"] = [layer for layer in layers if type(layer) is not input_layer]
         found["_inputs"] = [_stored(layer)["_input_tensor"] for layer in layers if type(layer) is input_layer]
     return found

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from nbdiag.backend.libraries.keras import tensors
@@ -35,7 +34,7 @@ _BY_STRING = {**_CLASSES, **{function: function for function in _CLASSES.values(
 
 
 class Pairing(NamedTuple):
-    """A loss with its operands. `output` names the prediction; `compilation` stands for the call that chose the loss."""
+    """A loss with its operands. `output` names the prediction, and `compilation` stands for the `compile` call."""
 
     loss: str
     target: Spec
@@ -83,45 +82,43 @@ class Pairing(NamedTuple):
 
     def _mismatch(self, needs: str) -> Violation:
         target, prediction = self.target.dims, self.prediction.dims
-        width, classes = (target[-1] if len(target) == len(prediction) else 1), prediction[-1]
         violation = Violation(
             "shape",
-            f"{self.target} has shape {show(target)}, but {self.output} has {show(prediction)}",
-            f"{self.loss} needs {needs}",
-            blame=[Blame(given(self.target)), Blame(self.prediction)],
+            f"{self.target} has {_per_example(target)}, but {self.output} has {_per_example(prediction)}",
+            f"{self.loss} needs {needs}; a batch has targets of {show(target)} and an output of {show(prediction)}",
             topic="loss",
-            remedies=[Advice("reduce the extra axes before the last layer, or give the targets those axes too")],
+            steps=[(given(self.target), f"{self.target} was made at {{place}}")],
         )
-        if self.compilation is not None:
-            violation.headline = (
-                f"{self.target} has {_per_example(target)}, but {self.output} has {_per_example(prediction)}"
-            )
-            violation.requirement = f"{self.loss} needs {needs}, and got {show(target)} against {show(prediction)}"
         if differ(target[0], prediction[0]):
+            violation.headline = f"{self.target} has a batch of {target[0]}, but {self.output} has {prediction[0]}"
+            violation.blame = [Blame(self.prediction, 0)]
             violation.remedies = [Advice("keep the batch axis as it is on the way to the loss")]
-        elif may_match(target[: len(prediction) - 1], prediction[:-1]) and len(target) <= len(prediction):
-            violation.remedies, wants = self._for_last_axis(width, classes)
-            if len(target) == len(prediction):
-                violation.blame[0] = Blame(given(self.target), len(target) - 1)
-            violation.blame[:0] = self._blame_width(wants) if wants else []
+        elif len(target) <= len(prediction) and may_match(target[: len(prediction) - 1], prediction[:-1]):
+            self._explain_last_axis(violation, target[-1] if len(target) == len(prediction) else 1, prediction[-1])
+        elif len(target) < len(prediction):
+            advice = "reduce the extra axes before the last layer: flatten, pool, or drop the last `return_sequences`"
+            violation.remedies = [Advice(advice)]
+        else:
+            violation.remedies = [Advice("make the output keep the size and the order of the targets' axes")]
         return violation
 
-    def _for_last_axis(self, width: int | None, classes: int | None) -> tuple[Sequence[Remedy], int | None]:
-        """The remedies where only the last axis is at fault, and the width to try for the last layer."""
+    def _explain_last_axis(self, violation: Violation, width: int | None, classes: int | None) -> None:
+        """The targets are not offered for rearranging, since a loss that broadcasts would then hide the fault."""
+        is_classifying = self.loss in (ONE_HOT, BINARY)
         if self.loss == SPARSE:
-            advice = Advice(f"for one-hot targets, use {ONE_HOT}")
-            return [*(self._switch_to(ONE_HOT) if width == classes else []), advice], None
-        if width == 1 and self.loss in (ONE_HOT, BINARY):
+            violation.headline = f"{self.target} has {width} values per example, but {SPARSE} takes one class number"
+            violation.remedies = [*self._switch_to(ONE_HOT), Advice(f"for one-hot targets, use {ONE_HOT}")]
+        elif is_classifying and width == 1:
             advice = Advice(f"for class numbers use {SPARSE}; for two classes, {BINARY} with one output")
-            return [*(self._switch_to(SPARSE) if self.loss == ONE_HOT else []), advice], None
-        if classes == 1 and self.loss in (ONE_HOT, BINARY):
-            return [Advice("pass the labels without one-hot encoding, or give each class an output")], None
-        return [Advice(f"give the last layer {counted(width, 'output')}, or the targets {classes}")], width
+            violation.remedies = [*(self._switch_to(SPARSE) if self.loss == ONE_HOT else []), advice]
+        elif is_classifying and classes == 1:
+            violation.remedies = [Advice("pass the labels without one-hot encoding, or give each class an output")]
+        else:
+            violation.blame, violation.steps = self._blame_width(width), []
+            violation.remedies = [Advice(f"give the last layer {counted(width, 'output')}, or the targets {classes}")]
 
     def _switch_to(self, loss: str) -> list[Remedy]:
-        if self.compilation is None or self.compilation is False:
-            return []
-        return [Keyword(f"use {loss}", self.compilation, "loss", f'"{loss}"')]
+        return [] if self.compilation is None else [Keyword(f"use {loss}", self.compilation, "loss", f'"{loss}"', 1)]
 
     def _blame_width(self, wants: int | None) -> list[Blame]:
         layer = self.prediction.layer if isinstance(self.prediction, Output) else None

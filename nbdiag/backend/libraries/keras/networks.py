@@ -25,7 +25,7 @@ class Network(Layer):
     def __init__(self, inputs: Any = None, outputs: Any = None, **options: Any) -> None:
         super().__init__(**options)
         self.loss: Any = None
-        self._compilation: Any = False
+        self._compilation: Any = None
         self._inputs, self._outputs_struct = [] if inputs is None else leaves(inputs), outputs
         self._inputs_struct = inputs
 
@@ -65,7 +65,7 @@ class Network(Layer):
         if validation_data is not None:
             parts = validation_data if type(validation_data) in (list, tuple) else [validation_data]
             with suppress(Unknowable):
-                self.evaluate(*parts[:2], batch_size=batch_size)
+                self.evaluate(parts[0], parts[1] if parts[1:] else None, batch_size)
         return Unknown()
 
     def evaluate(self, x: Any = None, y: Any = None, batch_size: Any = None, *_: Any, **__: Any) -> Unknown:
@@ -85,7 +85,7 @@ class Network(Layer):
         def gathered(output: Any) -> Any:
             if not isinstance(output, Spec) or not output.shape:
                 return Unknown()
-            return Spec((batch.count if output.dims[0] == size else None, *output.dims[1:]), output.dtype)
+            return Spec((batch.examples if output.dims[0] == size else None, *output.dims[1:]), output.dtype)
 
         return map_leaves(gathered, self._method("__call__")(batch.inputs))
 
@@ -111,7 +111,7 @@ class Network(Layer):
 
     def _pairing(self, loss: str, target: Spec, prediction: Spec) -> losses.Pairing:
         is_spelled_alone = isinstance(self.loss, str)  # an object's options, such as `from_logits`, would be lost
-        compilation = self._compilation if is_spelled_alone else False
+        compilation = self._compilation if is_spelled_alone else None
         return losses.Pairing(loss, target, prediction, f"the output of {self}", compilation)
 
     def _description(self) -> str:
@@ -125,6 +125,17 @@ def _with_batch(output: Any, inputs: list[Spec]) -> Any:
     return Output(
         (batch, *output.dims[1:]), output.dtype, tensors.home_of(inputs), layer=getattr(output, "layer", None)
     )
+
+
+def _inputs_declared_by(layer: Any) -> list[Any]:
+    if isinstance(layer, InputLayer):
+        return [layer._input_tensor]
+    if not isinstance(layer, Layer):
+        return [layer] if isinstance(layer, Spec) else []
+    shape = layer._input_shape_arg
+    if isinstance(shape, (int, list, tuple)):
+        return [tensors.declared(shape, owner=layer)]
+    return [] if shape is None else [Unknown()]
 
 
 class _Unnamed(Model):
@@ -153,9 +164,8 @@ class Sequential(Network):
             self._inputs = [tensors.declared(input_shape[1:], input_shape[0])]
 
     def _append(self, layer: Any) -> None:
-        own_input = layer._own_input if isinstance(layer, Layer) else layer if isinstance(layer, Spec) else None
-        if not self.layers and not self._inputs and own_input is not None:
-            self._inputs = [own_input]
+        if not self.layers and not self._inputs:
+            self._inputs = _inputs_declared_by(layer)
         if not isinstance(layer, (Spec, InputLayer)) and all(layer is not other for other in self.layers):
             self.layers = [*self.layers, layer]
 
@@ -173,7 +183,7 @@ class Sequential(Network):
         return through_layers(_Unnamed(), zip(paths, self.layers, strict=True), x)
 
     def call(self, inputs: Any, *_: Any, **__: Any) -> Any:
-        declared = self._inputs[0] if self._inputs else None
+        declared: Any = self._inputs[0] if self._inputs else None
         if not all(isinstance(x, Spec) and x.shape is not None for x in (inputs, declared)):
             return self._through(inputs)
         if (shape := adjusted_shape(inputs, declared)) is None:

@@ -9,6 +9,7 @@ from typing import Any
 from nbdiag.backend.libraries import library_named
 from nbdiag.backend.libraries.tensorflow.operands import KERAS_VARIABLE, leaves
 from nbdiag.backend.library import Library
+from nbdiag.backend.naming import name
 from nbdiag.backend.rules.arguments import listed
 from nbdiag.backend.rules.dtypes import is_number, kind_of
 from nbdiag.backend.values import Spec, Unknowable, dimension
@@ -26,15 +27,17 @@ class Output(Spec):
 
 @dataclass(slots=True, eq=False)
 class Declared(Spec):
-    """A model's input. `written` is the argument that gave its shape, and `owner` the layer that took it, if any."""
+    """A model's input. It has an `owner` if it was declared through a layer's `input_shape` or `input_dim`."""
 
-    written: Any = None
     owner: Any = None
+
+    def __str__(self) -> str:
+        return name(self, "the declared input")
 
 
 def declared(shape: Any, batch_size: Any = None, dtype: Any = None, owner: Any = None) -> Declared:
     sizes = tuple(None if size is None else dimension(size) for size in (batch_size, *listed(shape)))
-    return Declared(sizes, floatx() if dtype is None else dtype_named(dtype), NAME, written=shape, owner=owner)
+    return Declared(sizes, floatx() if dtype is None else dtype_named(dtype), NAME, owner=owner)
 
 
 def backend() -> str:

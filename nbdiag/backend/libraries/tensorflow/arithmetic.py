@@ -147,10 +147,10 @@ def matvec(library: ArrayLibrary, a: Any, b: Any) -> Spec:
 
 
 def tensordot(library: ArrayLibrary, a: Any, b: Any, axes: Any) -> Spec:
-    operands = [as_spec(library, a), as_spec(library, b)]
-    if any(operand.size == 0 for operand in operands):
+    left, right = as_spec(library, a), as_spec(library, b)
+    if 0 in (left.size, right.size):
         raise Unknowable
-    return products.tensordot(library, *operands, axes)
+    return products.tensordot(library, left, right, axes)
 
 
 def solve(library: ArrayLibrary, matrix: Any, rhs: Any, adjoint: Any = False) -> Spec:

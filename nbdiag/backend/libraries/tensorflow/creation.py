@@ -49,22 +49,18 @@ def assign(library: ArrayLibrary, self: Spec, value: Any, **options: Any) -> Spe
     """`assign`, `assign_add` or `assign_sub`, none of which broadcasts."""
     new = as_spec(library, value)
     library.promote([self, new])
-    if self.ndim != new.ndim or any(map(differ, self.dims, new.dims)):
-        clashes = [
-            axis for axis in range(self.ndim) if self.ndim == new.ndim and differ(self.dims[axis], new.dims[axis])
-        ]
-        raise Violation(
-            "shape" if clashes else "rank",
-            f"{new} has shape {show(new.shape)}, but the variable {self} has {show(self.shape)}",
-            f"{called('assign')} needs exactly the variable's shape, and does not broadcast",
-            blame=[
-                blame(new, clashes[0], self.dims[clashes[0]]) if clashes else blame(new, wants=self.ndim),
-                blame(self),
-            ],
-            topic="assign",
-            remedies=[Advice(f"give {new} the shape {show(self.shape)}, or make a new variable")],
-        )
-    return self.like(self.shape)
+    clashes = [axis for axis, pair in enumerate(zip(self.dims, new.dims, strict=False)) if differ(*pair)]
+    if self.ndim == new.ndim and not clashes:
+        return self.like(self.shape)
+    fault = blame(new, clashes[0], self.dims[clashes[0]]) if self.ndim == new.ndim else blame(new, wants=self.ndim)
+    raise Violation(
+        "rank" if fault.axis is None else "shape",
+        f"{new} has shape {show(new.shape)}, but the variable {self} has {show(self.shape)}",
+        f"{called('assign')} needs exactly the variable's shape, and does not broadcast",
+        blame=[fault],
+        topic="assign",
+        remedies=[Advice(f"give {new} the shape {show(self.shape)}, or make a new variable")],
+    )
 
 
 def _shape(shape: Any) -> Any:
@@ -163,7 +159,7 @@ def ragged_constant(library: ArrayLibrary, pylist: Any, dtype: Any = None, *, ro
 
 
 RAGGED_METHODS: dict[str, Rule] = {
-    "to_tensor": lambda library, self, default_value=None: self.like(self.shape),
+    "to_tensor": lambda library, self: self.like(self.shape),
     "with_row_splits_dtype": lambda library, self, dtype: replace(self, splits_dtype=library.dtype_named(dtype)),
 }
 

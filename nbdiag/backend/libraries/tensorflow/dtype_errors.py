@@ -19,7 +19,7 @@ _TWO_DTYPES = (
     r"conversion requested dtype (?P<wanted>\w+) for Tensor with dtype (?P<found>\w+)",
     r"must have the same dtype, got tf\.(?P<wanted>\w+) != tf\.(?P<found>\w+)",
     r"have types \[(?P<wanted>\w+), (?:(?P=wanted), )*(?P<found>\w+)[\w, ]*\] that don't all match",
-    r"(?i:expected)[\w ]{0,30} (?:dtype|type):? (?P<wanted>\w+),? (?:but )?(?:found|got|saw)(?: dtype| type)?:? (?P<found>\w+)",
+    r"(?i:expected)[\w ]{0,30} d?type:? (?P<wanted>\w+),? (?:but )?(?:found|got|saw)(?: d?type)?:? (?P<found>\w+)",
     r"[Ee]xpected (?P<wanted>\w+),? but got (?P<found>\w+)",
 )
 _FOUND = (
@@ -28,9 +28,14 @@ _FOUND = (
     r"Could not find device for node: \{\{node \w+\}\} = \w+\[(?:\w+=\w+, )*?T=(DT_\w+)",
     r"No OpKernel was registered .*?\[(?:\w+=\w+, )*?T=(DT_\w+)",
     r"No registered '\w+' OpKernel .*?\bT=(DT_\w+)",
+    r"(?s)requires tf\.\w+.{0,40} got.*dtype=(\w+)",
     r"(?:[Uu]nsupported|[Ii]nvalid) (?:data ?type|dtype):? (\w+)",
 )
-_ACCEPTED = (r"allowed values: ([\w, ]+)", r"((?:\s+device='CPU'; T in \[[\w, ]+\].*)+)")
+_ACCEPTED = (
+    r"allowed values: ([\w, ]+)",
+    r"requires ((?:tf\.\w+(?: or |, )?)+)",
+    r"((?:\s+device='CPU'; T in \[[\w, ]+\].*)+)",
+)
 
 
 @cache
@@ -46,7 +51,7 @@ def _codes() -> Codes:
 
 
 def explain(failure: Failure, op: str) -> Violation | None:
-    return _bitcast(failure) or _two_dtypes(failure, op) or _unsupported(failure, op)
+    return _bitcast(failure) or _mixed_row_splits(failure) or _two_dtypes(failure, op) or _unsupported(failure, op)
 
 
 def _name(code: str) -> str | None:
@@ -114,6 +119,22 @@ def _row_splits(failure: Failure, found: str, wanted: str, legend: str | None) -
         topic="dtype-codes",
         remedies=[*remedies, Advice(f"convert it with `.with_row_splits_dtype(tf.{wanted})`")],
         steps=[(step, f"{ragged} got its {found} row splits at {{place}}") for step in made],
+    )
+
+
+def _mixed_row_splits(failure: Failure) -> Violation | None:
+    by_dtype = {x.splits_dtype: x for x in failure.tensors if isinstance(x, Ragged)}
+    if "mismatched row_splits dtypes" not in failure.message or len(by_dtype) != 2:
+        return None
+    narrow = by_dtype["int32"]
+    edit = "{x}.with_row_splits_dtype({module:tensorflow}.int64)"
+    return Violation(
+        "shape",
+        f"{narrow} has int32 row splits, but {by_dtype['int64']} has int64",
+        "ragged tensors that meet in an op need row splits of one dtype",
+        blame=[Blame(narrow)],
+        topic="dtype",
+        remedies=[Rewrite("give it int64 row splits", narrow, edit), Advice("use `.with_row_splits_dtype(tf.int64)`")],
     )
 
 

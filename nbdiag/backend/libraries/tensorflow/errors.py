@@ -7,21 +7,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from nbdiag.backend.failure import Failure
-from nbdiag.backend.libraries import library_named
-from nbdiag.backend.libraries.tensorflow import arrays, dtype_errors
+from nbdiag.backend.libraries.tensorflow import dtype_errors
 from nbdiag.backend.libraries.tensorflow.data import Dataset
-from nbdiag.backend.libraries.tensorflow.operands import NAME, leaves
-from nbdiag.backend.library import Rule
+from nbdiag.backend.libraries.tensorflow.operands import leaves
 from nbdiag.backend.naming import counted, name, source_of
-from nbdiag.backend.rules import products
-from nbdiag.backend.rules.broadcasting import broadcast
+from nbdiag.backend.rules.arguments import is_sequence
 from nbdiag.backend.rules.dtype_codes import suspects
 from nbdiag.backend.rules.dtypes import kind_of, words
-from nbdiag.backend.rules.neural.losses import may_match
-from nbdiag.backend.rules.sizes import product
 from nbdiag.backend.rules.wording import axes, has_rank
-from nbdiag.backend.values import Spec, Unknowable, Unknown, show
-from nbdiag.backend.violation import Advice, Blame, Violation
+from nbdiag.backend.values import Spec, show
+from nbdiag.backend.violation import Advice, Blame, Rewrite, Violation
 from nbdiag.report import Shape
 
 Match = re.Match[str]
@@ -122,63 +117,78 @@ def _index_out_of_range(failure: Failure, found: Match) -> Violation | None:
     integers = [x for x in suspects(failure) if kind_of(x.dtype) == "int" and x.shape]
     ids = _alone([x for x in integers if x.contents is None or x.contents.low <= index <= x.contents.high])
     holder = _dataset(failure) if ids is None else ids
-    if holder is None:
-        return None
+    holder = next(iter(failure.args), None) if holder is None and failure.op == "__call__" else holder
+    source = f", from {name(holder)}," if holder is not None and source_of(holder) else ""
+    table = name(failure.callee, "a table") if failure.op == "__call__" else "a table"
     return Violation(
         "index",
-        f"the index {index}, from {holder}, is outside a table of {counted(size, 'row')}",
+        f"the index {index}{source} is outside the {counted(size, 'row')} of {table}",
         f"the lookup allows 0 to {size - 1}",
-        blame=[Blame(holder)],
+        blame=[Blame(holder)] if source else [],
         topic="index",
         remedies=[Advice(f"give the table at least {index + 1} rows" if index >= 0 else "use no negative index")],
     )
 
 
-def _at_run_time(value: Any, shape: Shape) -> Spec:
-    """An operand with the sizes that the graph left open filled in from the message."""
-    if isinstance(value, Spec) and value.shape is not None and not may_match(value.shape, shape):
-        raise Unknowable
-    if not isinstance(value, (Spec, Unknown)):
-        raise Unknowable
-    return Spec(shape, None, NAME, stands_for=value)
-
-
-def _rerun(rule: Rule, *args: Any) -> Violation | None:
-    try:
-        rule(library_named(NAME), *args)
-    except Violation as violation:
-        violation.requirement = f"{violation.requirement}; these are the sizes with which the graph ran"
-        return violation
-    return None
-
-
 def _run_time_clash(failure: Failure, found: Match) -> Violation | None:
+    """The graph optimiser swaps and transposes operands, so the message does not say which had which shape."""
     is_product = "Matrix" in found[0]
-    if "Graph execution" not in found.string or len(failure.args) != 2 or failure.kwargs:
+    if "Graph execution" not in found.string or failure.op not in (_PRODUCTS if is_product else _ELEMENTWISE):
         return None
-    if failure.op not in (_PRODUCTS if is_product else _ELEMENTWISE):
-        return None
-    operands = list(map(_at_run_time, failure.args, map(parse_shape, found.groups())))
-    return _rerun(products.matmul if is_product else lambda _, *pair: broadcast(pair), *operands)
+    operands = " and ".join(name(operand, "another operand") for operand in failure.args[:2])
+    shapes = " and ".join(show(parse_shape(sizes)) for sizes in found.groups())
+    return Violation(
+        "shape",
+        f"{operands} did not {'multiply' if is_product else 'broadcast'} when the graph ran, with shapes {shapes}",
+        "tracing left these sizes open, so they were checked only then; the shapes may be in either order",
+        topic="matmul" if is_product else "broadcast",
+        remedies=[Advice("look for a fixed size that meets one that varies, such as a short last batch")],
+    )
 
 
 def _run_time_reshape(failure: Failure, found: Match) -> Violation | None:
+    count = int(found[1])
     if failure.op != "reshape" or len(failure.args) != 2:
-        return None
-    (x, target), count = failure.args, int(found[1])
-    sizes = x.shape if isinstance(x, Spec) else None
-    fixed = product(size for size in sizes or () if size is not None)
-    if sizes and sizes.count(None) == 1 and fixed and count % fixed == 0:
-        filled = _at_run_time(x, tuple(count // fixed if size is None else size for size in sizes))
-        if violation := _rerun(arrays.reshape, filled, target):
-            return violation
+        return _reshape_out_of_sight(failure, count, found[2])
+    x, target = failure.args
+    violation = _miscounted(f"{name(x, 'the tensor')} has {count} elements, but the new shape needs {found[2]}", x)
+    if isinstance(x, Spec) and x.shape and x.shape[0] is None and is_sequence(target) and target:
+        violation.remedies.insert(0, Rewrite("let the batch size follow from the others", target[0], "-1"))
+    return violation
+
+
+def _reshape_out_of_sight(failure: Failure, count: int, needed: str) -> Violation | None:
+    """The reshape is one of several ops on the line, or inside a dataset's `map`."""
+    what = f"reshapes {counted(count, 'element')} into a shape that needs {needed}"
+    if (dataset := _dataset(failure)) is not None:
+        return _miscounted(f"reading {dataset} {what}", dataset)
+    if (x := _alone([x for x in suspects(failure) if x.size is None])) is not None:
+        return _miscounted(f"{x} has a size that varies, and this line {what}", x)
+    return None
+
+
+def _miscounted(headline: str, culprit: Any) -> Violation:
     return Violation(
         "shape",
-        f"{name(x, 'the tensor')} has {counted(count, 'element')}, but {name(target, 'the shape')} needs {found[2]}",
+        headline,
         "reshape keeps every element; these are the sizes with which the graph ran",
-        blame=[Blame(x)],
+        blame=[Blame(culprit)],
         topic="reshape",
-        remedies=[Advice("write -1 for the size that varies, such as the batch size")],
+        remedies=[Advice("write -1 for the size that varies, such as the batch size, which is smaller at the end")],
+    )
+
+
+def _coordinates_out_of_range(failure: Failure, found: Match) -> Violation | None:
+    indices, table = _alone([x for x in failure.tensors if kind_of(x.dtype) == "int"][-1:]), parse_shape(found[2])
+    if indices is None:
+        return None
+    return Violation(
+        "index",
+        f"{indices} holds the position {show(parse_shape(found[1]))}, which is outside the shape {show(table)}",
+        "each coordinate must be 0 or more, and less than the size of its axis",
+        blame=[Blame(indices)],
+        topic="index",
+        remedies=[Advice("check the order of the coordinates, and that they count from 0")],
     )
 
 
@@ -272,6 +282,7 @@ _ACCOUNTS: Sequence[tuple[str, Callable[[Failure, Match], Violation | None]]] = 
     (rf"Matrix size-incompatible: In\[0\]: {_SHAPE}, In\[1\]: {_SHAPE}", _run_time_clash),
     (r"tensor with (\d+) values, but the requested shape (?:has|requires) ((?:a multiple of )?\d+)", _run_time_reshape),
     (r"indices(?:\[[\d,]*\])? = (-?\d+) is not in \[0, (\d+)\)", _index_out_of_range),
+    (rf"indices\[[\d,]*\] = {_SHAPE} does not index into (?:param )?shape {_SHAPE}", _coordinates_out_of_range),
     (r"must be (?P<bound>at least |at most )?rank (?P<wanted>\d+) but is rank (?P<rank>\d+)", _wrong_rank),
     (r"Shape \((?P<shape>[\w, ]*)\) must have rank (?P<bound>at least |at most )?(?P<wanted>\d+)", _wrong_rank),
     (

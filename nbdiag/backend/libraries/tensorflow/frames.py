@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import inspect
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -69,7 +70,7 @@ def _of_graph(error: BaseException, frames: list[FrameType]) -> list[LostFrame]:
     if type(message) is not str or not message.startswith("Graph execution error"):
         return []
     stack = re.findall(r'^  File "(.+)", line (\d+), in (.+)$', message.partition("\n\nDetected at node")[2], re.M)
-    running = {(frame.f_code.co_filename, frame.f_code.co_name) for frame in frames}
+    running = {(frame.f_code.co_filename, frame.f_code.co_name) for frame in frames if not _is_installed(frame)}
     function, arguments = _called_function(frames)
     entry = (function.__code__.co_filename, function.__code__.co_name) if function else None
     lost: list[LostFrame] = []
@@ -84,16 +85,20 @@ def _of_graph(error: BaseException, frames: list[FrameType]) -> list[LostFrame]:
 
 
 def _called_function(frames: list[FrameType]) -> tuple[FunctionType | None, Mapping[str, object]]:
-    """The user's function behind the `tf.function` that was called, and the tensors that it was given."""
+    """The user's function behind the `tf.function` or the Keras model that was called, and what is known it got."""
     for frame in reversed(frames):
-        args = frame.f_locals.get("args") if frame.f_globals.get("__package__") == "tensorflow.python.util" else None
-        if type(args) is tuple and args and type(args[0]).__name__ == "Function":
+        args = frame.f_locals.get("args") if frame.f_code.co_name == "error_handler" else None
+        if type(args) is not tuple or not args:
+            continue
+        if type(args[0]).__name__ == "Function":
             function, given = vars(args[0]).get("_python_function"), _as_traced(args[0], args[1:])
-            if type(function) is MethodType:
-                function, given = function.__func__, (function.__self__, *given)
-            if type(function) is FunctionType:
-                parameters = function.__code__.co_varnames[: function.__code__.co_argcount]
-                return function, {name: x for name, x in zip(parameters, given, strict=False) if x is not None}
+        else:
+            function, given = inspect.getattr_static(type(args[0]), "call", None), args[:1]
+        if type(function) is MethodType:
+            given, function = (function.__self__, *given), function.__func__
+        if type(function) is FunctionType:
+            parameters = function.__code__.co_varnames[: function.__code__.co_argcount]
+            return function, {name: x for name, x in zip(parameters, given, strict=False) if x is not None}
     return None, {}
 
 

@@ -80,7 +80,8 @@ def _function(value: Any, read: Read) -> Op:
 _LIFTERS: dict[str, Callable[[Any, Read], Any]] = {
     "DType": lambda value, read: DType(value.name),
     "Function": _function,
-    "ListWrapper": lambda value, read: read(list(list.__iter__(value))),
+    "ListWrapper": lambda value, read: read(vars(value)["_storage"]),
+    "_DictWrapper": lambda value, read: read(value.__wrapped__),
     "TensorShape": _tensor_shape,
     "TensorSpec": lambda value, read: tracing.TensorSpec(_shape(value.shape), DType(value.dtype.name)),
 }

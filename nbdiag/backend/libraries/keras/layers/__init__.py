@@ -2,4 +2,10 @@
 
 from nbdiag.backend.libraries.keras.layers import base, core, merging, sequences, spatial
 
-MODELS = {"Layer": base.Layer, **core.MODELS, **merging.MODELS, **sequences.MODELS, **spatial.MODELS}
+MODELS: dict[str, type[base.Layer]] = {
+    "Layer": base.Layer,
+    **core.MODELS,
+    **merging.MODELS,
+    **sequences.MODELS,
+    **spatial.MODELS,
+}

@@ -10,8 +10,9 @@ from nbdiag.backend.libraries.tensorflow.operands import leaves, map_leaves
 from nbdiag.backend.model import Model
 from nbdiag.backend.rules.arguments import new_shape
 from nbdiag.backend.rules.neural.expectation import Takes
-from nbdiag.backend.rules.wording import Running
+from nbdiag.backend.rules.wording import Running, given
 from nbdiag.backend.values import Spec, Unknowable, Unknown, dimension
+from nbdiag.backend.violation import Rewrite, Violation
 
 
 class Layer(Model):
@@ -21,9 +22,7 @@ class Layer(Model):
         self.built: Any = False
         self._built_for: Any = None
         self._compute_dtype = tensors.compute_dtype(dtype)
-        shape = input_dim if input_shape is None else input_shape
-        is_known = isinstance(shape, (int, list, tuple))
-        self._own_input: Any = tensors.declared(shape, owner=self) if is_known else shape
+        self._input_shape_arg = input_dim if input_shape is None else input_shape
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not args:
@@ -83,6 +82,19 @@ def _input_shape(x: Any) -> Any:
     return tuple(Unknown() if size is None else size for size in x.shape)
 
 
+def _restate(violation: Violation) -> None:
+    """Blame and edit the user's whole array, rather than the batch that was cut from it."""
+
+    def argument(value: Any) -> Any:
+        return given(value) if isinstance(value, Spec) else value
+
+    violation.blame = [blame._replace(operand=argument(blame.operand)) for blame in violation.blame]
+    violation.remedies = [
+        remedy._replace(target=argument(remedy.target)) if isinstance(remedy, Rewrite) else remedy
+        for remedy in violation.remedies
+    ]
+
+
 def _as_symbolic(x: Any) -> Any:
     return Output(x.shape, x.dtype, NAME, layer=getattr(x, "layer", None)) if isinstance(x, Spec) else Unknown()
 
@@ -105,6 +117,9 @@ class Builtin(Layer):
                 result = self._output(self._operand(inputs), *args, **kwargs)
         except Unknowable:
             return Unknown()  # so that the layers after this one are still built
+        except Violation as violation:
+            _restate(violation)
+            raise
         return map_leaves(lambda x: self._finished(x, inputs), result)
 
     def _operand(self, inputs: Any) -> Any:

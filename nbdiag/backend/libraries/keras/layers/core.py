@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from nbdiag.backend.libraries.keras import tensors
@@ -20,7 +19,7 @@ from nbdiag.backend.violation import Advice, Blame, Remedy, Violation
 
 def input_(
     _: Library | None, shape: Any = None, batch_size: Any = None, dtype: Any = None, *, name: Any = None, **options: Any
-) -> tensors.Declared:
+) -> Spec:
     if whole := options.pop("batch_shape", None):
         batch_size, *shape = whole
     if options:
@@ -31,7 +30,7 @@ def input_(
 class InputLayer(Layer):
     def __init__(self, shape: Any = None, *args: Any, input_shape: Any = None, **options: Any) -> None:
         super().__init__()
-        self._own_input = replace(input_(None, shape or input_shape, *args, **options), owner=self)
+        self._input_tensor = input_(None, shape or input_shape, *args, **options)
 
 
 class Dense(Builtin):

@@ -33,9 +33,7 @@ def _require_steps(x: Spec, layer: Layer) -> None:
             Advice("pass sequences with a feature axis; after another recurrent layer, set its `return_sequences`"),
         ]
     else:
-        violation.remedies = [
-            Advice("pass one vector per step, and leave the batch size out of the model's input shape")
-        ]
+        violation.remedies = [Advice("pass one vector per step, and declare the input without the batch size")]
     raise violation
 
 

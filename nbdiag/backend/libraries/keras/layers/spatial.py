@@ -44,9 +44,9 @@ class Spatial(Builtin):
 
     def _refuse_empty_results(self, x: Spec, window: windows.Window) -> None:
         """Where a window only just fails to fit a real tensor, some backends give an empty result."""
-        if x.library != NAME and x.ndim == self._layout.rank:
-            if any(size and slide.positions(size) == 0 for size, slide in zip(self._sizes(x), window, strict=True)):
-                raise Unknowable
+        pairs = zip(self._sizes(x), window, strict=True)
+        if x.library != NAME and any(size and slide.positions(size) == 0 for size, slide in pairs):
+            raise Unknowable
 
 
 class Conv(Spatial):
@@ -70,8 +70,11 @@ class Conv(Spatial):
     def _channels(self, x: Spec) -> Takes:
         if x.ndim > self._layout.rank and x.library != NAME:
             raise Unknowable  # TensorFlow reads the extra axes as more batch axes
-        was_built_alike = isinstance(self._built_for, tuple) and len(self._built_for) == self._layout.rank
-        return self._takes(-1 if self._layout.channels_last else 1) if was_built_alike else Takes(None, self)
+        axis = -1 if self._layout.channels_last else 1
+        if isinstance(self._built_for, tuple) and len(self._built_for) == self._layout.rank:
+            return self._takes(axis)
+        lacks_channels = x.ndim == self._layout.rank - 1 and (x.library == NAME or x.dims[axis] not in (1, 3))
+        return Takes(1 if lacks_channels else None, self)
 
     def _output(self, x: Spec, **_: Any) -> Spec:
         window, takes = self._window(self.kernel_size, self.dilation_rate), self._channels(x)
