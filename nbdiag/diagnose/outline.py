@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
@@ -63,11 +62,13 @@ def _without_plumbing(sites: Sequence[Site]) -> list[Site]:
 
 
 def _worth_showing(own: list[Site]) -> set[Site]:
-    """A line that recurs is shown where it first appears. The deepest frame is always shown."""
-    visits = Counter((site.unit, site.line) for site in own)
-    first = {(site.unit, site.line): site for site in reversed(own)}
-    fresh = [site for site in own if visits[site.unit, site.line] <= 3 or first[site.unit, site.line] is site]
-    return {*fresh[:_OUTER_FRAMES], *fresh[-_INNER_FRAMES:], *own[-1:]}
+    """A line that recurs is shown as IPython shows it: its first two visits and its last."""
+    lines = [(site.unit, site.line) for site in own]
+    if len(set(lines)) < len(lines):
+        from stack_data.utils import highlight_unique
+
+        own = [site for site, (_, is_notable) in zip(own, highlight_unique(lines), strict=True) if is_notable]
+    return {*own[:_OUTER_FRAMES], *own[-_INNER_FRAMES:]}
 
 
 def _frame(site: Site, unit: Unit) -> Frame:

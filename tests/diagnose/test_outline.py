@@ -21,8 +21,8 @@ def test_library_frames_are_counted_between_the_users():
 
 def test_repeats_collapse_and_every_frame_is_accounted_for():
     report = report_of("def down(n):\n    if n: down(n - 1)\n    1 / 0\ndown(100)")
-    assert [type(frame) for frame in report.frames] == [Frame, Frame, Repeated, Frame]
-    assert report.frames[2] == Repeated(99, ("down",))
+    assert [type(frame) for frame in report.frames] == [Frame, Frame, Frame, Repeated, Frame, Frame]
+    assert report.frames[3] == Repeated(97, ("down",))
 
 
 def test_a_comprehension_is_part_of_its_function_on_every_python():
