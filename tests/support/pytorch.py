@@ -1,6 +1,8 @@
 """Compare torch's rules and models with torch itself."""
 
+import contextvars
 import warnings
+from nbdiag.backend.violation import Violation
 
 import pytest
 from hypothesis import strategies as st
@@ -57,9 +59,15 @@ class TorchComparison(Comparison):
         return verdict
 
     def _verdict(self, op, rule, call):
+        """Each in a context of its own, as in the interpreter, since ops may switch torch's modes."""
         if op != "__call__":
-            return super()._verdict(op, rule, call)
-        return super()._verdict("Parameter", lambda _: rule(*call[0], **call[1]), ((), {}))
+            return contextvars.copy_context().run(super()._verdict, op, rule, call)
+        try:
+            return rule(*call[0], **call[1])
+        except Violation as violation:
+            return violation
+        except differential.UNCHECKED:
+            return None
 
 
 def live(value):

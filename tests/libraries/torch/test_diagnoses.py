@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.support.notebook import diagnose, run_passing
+import nbdiag
+from tests.support.notebook import diagnose, run_passing, tidy
+from tests.support.shell import Shell
 
 pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -249,16 +251,6 @@ MENDED = [
     ),
     (
         """
-        loader = DataLoader(torch.rand(9, 3), batch_size=4)
-        norm = nn.BatchNorm1d(3)
-        for x in loader:
-            norm(x)
-        """,
-        "batch of 1",
-        "drop_last=True",
-    ),
-    (
-        """
         x = torch.rand(3, requires_grad=True)
         y = torch.sigmoid(x)
         y += x
@@ -283,6 +275,22 @@ MENDED = [
         """,
         "`loss` has 3 values",
         "loss.mean().backward()",
+    ),
+    (
+        """
+        x = torch.rand(5, 3, 4)
+        nn.Linear(12, 2)(x.flatten())
+        """,
+        "flattened the whole batch",
+        "x.flatten(start_dim=1)",
+    ),
+    (
+        """
+        m = nn.Sequential(nn.Linear(3, 16), nn.BatchNorm2d(16))
+        m(torch.rand(4, 3))
+        """,
+        "has 2 axes, but `m[1]` takes 4",
+        "nn.BatchNorm1d(16)",
     ),
 ]
 
@@ -482,6 +490,17 @@ def test_advice_comes_in_words(cell, cause):
     assert diagnosis.report.fixes and not diagnosis.edits
 
 
+def test_a_last_batch_of_one_gets_advice_since_the_edit_would_drop_data():
+    cell = """
+        norm = nn.BatchNorm1d(3)
+        for x in DataLoader(torch.rand(9, 3), batch_size=4):
+            norm(x)
+    """
+    diagnosis = diagnose(IMPORTS, cell)
+    assert "`x` is a batch of 1" in diagnosis.cause
+    assert "drop_last=True" in diagnosis.text and not diagnosis.edits
+
+
 def test_a_nested_layer_is_named_by_its_path_after_the_shapes_that_led_to_it():
     diagnosis = diagnose(
         IMPORTS,
@@ -503,3 +522,45 @@ def test_diagnosing_updates_no_statistics_and_draws_no_random_number():
     names = diagnosis.names
     assert names["model"][0].num_batches_tracked == 1
     assert names["torch"].get_rng_state().equal(names["state"])
+
+
+CORRECT = {
+    "frozen in the same cell": """
+        for parameter in model.parameters():
+            parameter.requires_grad = False
+        model(torch.rand(2, 3)).numpy()
+    """,
+    "switched module by module": """
+        for module in model.modules():
+            module.eval()
+        model(torch.rand(1, 3))
+    """,
+    "written through a view": """
+        rows = torch.zeros(2, 2, 4)
+        rows[0].copy_(model(torch.rand(2, 3)))
+        rows.sum().backward()
+    """,
+    "layer replaced": """
+        model[0] = nn.Linear(5, model[0].out_features)
+        model(torch.rand(2, 5)).sum().backward()
+    """,
+    "another default dtype": """
+        torch.set_default_dtype(torch.float64)
+        nn.Linear(3, 1)(torch.from_numpy(np.ones((2, 3))))
+        torch.set_default_dtype(torch.float32)
+    """,
+    "packed sequence": "nn.GRU(3, 4)(packed)",
+}
+
+
+@pytest.mark.parametrize("name", CORRECT)
+def test_a_dry_run_raises_no_false_alarm(name):
+    setup = """
+        model = nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(4))
+        packed = nn.utils.rnn.pack_sequence([torch.rand(2, 3)])
+    """
+    *cells, last = tidy([IMPORTS, setup, CORRECT[name]])
+    run_passing(*cells, last)
+    with Shell() as shell:
+        shell.run(*cells, f"%%shapecheck --dry\n{last}")
+        assert nbdiag.last_check().to_dict()["findings"] == []

@@ -38,6 +38,7 @@ class Torch(ArrayLibrary):
     spellings: ClassVar = {
         "transpose": "{x}.mT",
         "permute": "{x}.permute({axes})",
+        "swap_last": "{x}.transpose(-2, -1)",
         "insert_axis": "{x}.unsqueeze({axis})",
         "drop_axis": "{x}.squeeze({axis})",
         "flatten_batch": "{x}.flatten(1)",

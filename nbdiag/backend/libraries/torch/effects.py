@@ -53,6 +53,8 @@ def viewed(result: Any, x: Spec) -> Any:
 def overwritten(x: Spec, operands: Sequence[Any]) -> Spec:
     """What `x` is after an op in place."""
     in_graph = _in_graph(tensors_in(operands), operands)
+    if in_graph is not False and not x.requires_grad:
+        modes.switch(graph_is_known=False)
     requires_grad = x.requires_grad if in_graph is False else x.requires_grad or _requires_grad(x, in_graph) or None
     return replace(x, requires_grad=requires_grad, scan=None)
 

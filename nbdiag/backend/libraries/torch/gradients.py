@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from nbdiag.backend.libraries.torch import modes
 from nbdiag.backend.libraries.torch.operands import tensor
 from nbdiag.backend.library import Library, Rule
 from nbdiag.backend.naming import counted
@@ -37,7 +38,7 @@ def _require_seed(output: Spec, seed: Any, argument: str, reduce: list[Remedy]) 
             topic="gradient",
             remedies=[Advice(f"pass a gradient of shape {show(output.shape)}, such as `torch.ones_like` gives")],
         )
-    if output.requires_grad is False:
+    if output.requires_grad is False and modes.current().graph_is_known:
         raise not_in_graph(output)
     if seed is None and output.size not in (1, None):
         raise Violation(

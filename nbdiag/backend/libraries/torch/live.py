@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from nbdiag.backend.libraries.torch.modes import Device, Mode, dtype_name, within
+from nbdiag.backend.libraries.torch.tensors.reductions import Located
 from nbdiag.backend.values import SCAN_LIMIT, Contents, Size, Spec, Unknown
 
 _MODULE_HOOKS = {"_has_pre_hooks": "_forward_pre_hooks", "_has_hooks": "_forward_hooks"}
@@ -79,6 +80,9 @@ def lift(value: Any, read: Callable[[object], Any]) -> Any:
         return Device(str(value))
     if type(value) is torch.Size:
         return tuple(Size(size) if isinstance(size, int) else Unknown() for size in value)
+    if any(type(value) is kind for kind in torch.return_types.all_return_types):
+        parts = tuple(map(read, value))
+        return Located(*parts) if type(value).__match_args__ == Located._fields else parts
     if type(value) is types.FunctionType and value.__code__.co_name in ("decorate_context", "decorate_autocast"):
         return _decorated(value, read)
     return None

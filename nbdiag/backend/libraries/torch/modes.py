@@ -18,6 +18,7 @@ class Modes(NamedTuple):
     autocast: bool | None
     device: str | None
     dtype: str | None
+    graph_is_known: bool = True  # writing into a view puts its base in the graph too, and views are not followed
 
 
 _interpreted: ContextVar[Modes | None] = ContextVar("torch_modes", default=None)
@@ -71,7 +72,7 @@ def within(settings: dict[str, Any], function: Callable[..., Any]) -> Op:
         try:
             return function(*args, **kwargs)
         finally:
-            _interpreted.set(outer)
+            switch(**{setting: getattr(outer, setting) for setting in settings})
 
     return Op("decorated", run)
 

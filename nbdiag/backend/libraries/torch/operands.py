@@ -42,7 +42,8 @@ def tensor(value: Any, taker: object = None) -> Spec:
     """An argument that torch will not convert."""
     if isinstance(value, Spec) and value.library == "torch":
         return value
-    if is_numpy_array(value) or (isinstance(value, (list, tuple)) and tensors_in(value)):
+    is_packed_sequence = hasattr(value, "_fields") and hasattr(value, "batch_sizes")
+    if is_numpy_array(value) or (isinstance(value, (list, tuple)) and tensors_in(value) and not is_packed_sequence):
         raise not_a_tensor(value, _subject(taker))
     raise Unknowable
 
@@ -50,7 +51,7 @@ def tensor(value: Any, taker: object = None) -> Spec:
 def not_a_tensor(value: Any, taker: object) -> Violation:
     remedies: list[Remedy]
     if isinstance(value, Spec):
-        found = f"a {'NumPy' if value.library == 'numpy' else value.library} array of {value.dtype}"
+        found = f"a NumPy array of {value.dtype}"
         cast = ".float()" if value.dtype == "float64" else ""
         conversion = Rewrite("make it a tensor", value, "{module:torch}.as_tensor({x})" + cast)
         remedies = [conversion, Advice("convert it with `torch.as_tensor`")]
@@ -61,7 +62,13 @@ def not_a_tensor(value: Any, taker: object) -> Violation:
             remedies.insert(0, Rewrite("pass the first of the pair, which is the layer's output", value, "{x}[0]"))
     else:
         found = "a list"
-        remedies = [Advice("pass one of its items, or join them with `torch.stack`")]
+        remedies = [
+            Advice(
+                "pass one of its items, or join them with `torch.stack`"
+                if tensors_in(value)
+                else "convert it with `torch.tensor`"
+            )
+        ]
     return Violation(
         "dtype",
         f"{name(value, 'the input')} is {found}, but {taker} takes a tensor",

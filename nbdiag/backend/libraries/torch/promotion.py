@@ -9,7 +9,7 @@ from functools import reduce
 from nbdiag.backend.libraries.torch.modes import dtype_name
 from nbdiag.backend.libraries.torch.operands import require_floating, require_kind, require_same_dtype
 from nbdiag.backend.rules.dtypes import is_wider_kind, kind_of, words
-from nbdiag.backend.rules.wording import blame, given
+from nbdiag.backend.rules.wording import blame, called, given
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Advice, Rewrite, Violation
 
@@ -53,7 +53,7 @@ def _outranking(higher: str | None, lower: str | None) -> str | None:
 def check_dtypes(op: str, operands: Sequence[Spec]) -> None:
     """`op` is NumPy's name for it."""
     if op in _NEED_ONE_DTYPE:
-        require_same_dtype(operands[0], operands[1])
+        require_same_dtype(operands[0], operands[1], called(op))
     for x in operands:
         if op in _NEED_FLOATS:
             require_floating(x)

@@ -23,7 +23,7 @@ def require_same_shape(library: Library, prediction: Spec, target: Spec) -> None
     remedies: list[Remedy] = []
     if prediction.ndim == target.ndim:
         axis = list(map(differ, prediction.dims, target.dims)).index(True)
-        blame = [Blame(prediction, axis, target.dims[axis]), Blame(target, axis, prediction.dims[axis])]
+        blame = [Blame(prediction, axis, target.dims[axis]), Blame(target, axis, None if axis else prediction.dims[0])]
     else:
         blame = [Blame(prediction, wants=target.ndim), Blame(target, wants=prediction.ndim)]
         if (axis_of_one := _spare_axis(prediction.dims, target.dims)) is not None:

@@ -33,6 +33,7 @@ _WHERE_THE_RULES_FAIL: dict[str, Explainer] = {
     "view size is not compatible": values.not_contiguous,
     "must be Tensor, not|invalid combination of arguments|expected Tensor as element": values.not_tensors,
     "'numpy.ndarray' and 'Tensor'|not implemented for NumPy arrays": values.not_tensors,
+    "DataFrame|Series": values.table_as_data,
     "stride in the given numpy array is negative": values.negative_strides,
     "should be between 0 and 1": values.not_probabilities,
     "(?i)type|not implemented for": values.type_names,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from nbdiag.backend.failure import Failure, Step
+from nbdiag.backend.failure import Failure
 from nbdiag.backend.libraries.torch.data import DataLoader
 from nbdiag.backend.libraries.torch.explain.messages import amended, sizes_in
 from nbdiag.backend.libraries.torch.explain.steps import producer_of, quoted
@@ -58,11 +58,9 @@ def _difference(items: Sequence[Any], path: str) -> str | None:
 
 def with_history(failure: Failure, violation: Violation) -> Violation | None:
     """A better account of a violation, where its operands' history gives one."""
-    if "more than 1 value per channel" in failure.message and (making := _loader_with_last_batch_of_one(failure)):
-        text = "leave out the last batch, of one example, with `drop_last=True`"
-        return amended(
-            violation, remedies=[*(Keyword(text, step, "drop_last", "True") for step in making[1:]), Advice(text)]
-        )
+    if "more than 1 value per channel" in failure.message and _loader_may_end_with_one(failure):
+        advice = Advice("give the loader `drop_last=True`, or a batch size that leaves more than one example over")
+        return amended(violation, remedies=[advice])
     layer = source_of(failure.callee) if isinstance(failure.callee, Recurrent) else None
     states = tensors_in(failure.args[1:])
     if (
@@ -73,8 +71,27 @@ def with_history(failure: Failure, violation: Violation) -> Violation | None:
     ):
         stateless = Rewrite("leave the state out: it then starts as zeros that fit the batch", None, f"{layer}({{0}})")
         return amended(violation, remedies=[stateless, *violation.remedies])
-    return (
-        _missing_batch_axis(failure, violation) if violation.topic in ("layer", "batch") and failure.tensors else None
+    if violation.topic not in ("layer", "batch") or not failure.tensors:
+        return None
+    return _flattened_batch(failure, violation) or _missing_batch_axis(failure, violation)
+
+
+def _flattened_batch(failure: Failure, violation: Violation) -> Violation | None:
+    x = failure.tensors[0]
+    features = next((blame.wants for blame in violation.blame if blame.operand is x), None)
+    step = next(iter(failure.history(x)), None) if x.shape is not None and x.ndim == 1 else None
+    if step is None or step.op not in ("flatten", "ravel", "reshape", "view") or not features:
+        return None
+    batch = step.args[0]
+    if not isinstance(batch, Spec) or not batch.shape or batch.like(batch.shape[1:]).size != features:
+        return None
+    text = "flatten from axis 1, to keep the batch axis"
+    return amended(
+        violation,
+        requirement=f"`{step.source}` flattened the whole batch of {show(batch.shape)}, whose examples hold {features}",
+        blame=[Blame(x)],
+        topic="batch",
+        remedies=[*([Keyword(text, step, "start_dim", "1")] if step.op == "flatten" else []), Advice(text)],
     )
 
 
@@ -111,15 +128,12 @@ def _fits_as_one_example(violation: Violation) -> bool:
     return any(x.shape and wants == (x.ndim + 1 if violation.kind == "rank" else x.size) for x, wants in blames)
 
 
-def _loader_with_last_batch_of_one(failure: Failure) -> list[Step]:
-    """The step that took a batch from such a loader, and then the one that made the loader."""
-    earlier = failure.earlier()
-    for step in reversed(earlier):
+def _loader_may_end_with_one(failure: Failure) -> bool:
+    for step in reversed(failure.earlier()):
         if step.op == "__next__" and isinstance(loader := step.callee, DataLoader) and loader.batch_size is not None:
             size, last_size, _ = loader._batch_sizes()
-            makers = [maker for maker in earlier if maker.result is loader]
-            return [step, *makers[:1]] if size != 1 and last_size in (1, None) else []
-    return []
+            return size != 1 and last_size in (1, None)
+    return False
 
 
 def _is_zeros(failure: Failure, state: Spec) -> bool:

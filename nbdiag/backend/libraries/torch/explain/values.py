@@ -12,7 +12,7 @@ from nbdiag.backend.libraries.torch.tensors.views import not_viewable
 from nbdiag.backend.naming import name
 from nbdiag.backend.rules.arguments import shape_argument, unpacked
 from nbdiag.backend.rules.dtypes import kind_of
-from nbdiag.backend.values import Spec
+from nbdiag.backend.values import Spec, show
 from nbdiag.backend.violation import Advice, Blame, Rewrite, Violation
 
 _FOUND_AND_WANTED = (
@@ -76,6 +76,20 @@ def not_tensors(failure: Failure) -> Violation | None:
     found = re.search(r"must be Tensor, not (tuple|list)", failure.message)
     given = [x for x in failure.args if found and type(x).__name__ == found[1]]
     return not_a_tensor(given[0], _taker(failure)) if len(given) == 1 else None
+
+
+def table_as_data(failure: Failure) -> Violation | None:
+    table = next((x for x in failure.args if isinstance(x, Spec) and x.library == "pandas"), None)
+    if table is None:
+        return None
+    return Violation(
+        "dtype",
+        f"{table} is a pandas object of shape {show(table.shape)}, which {_taker(failure)} cannot read",
+        "torch takes lists and NumPy arrays",
+        blame=[Blame(table)],
+        topic="dtype",
+        remedies=[Rewrite("pass its values", table, "{x}.to_numpy()"), Advice("call `.to_numpy()` on it first")],
+    )
 
 
 def negative_strides(failure: Failure) -> Violation | None:

@@ -16,12 +16,13 @@ from nbdiag.backend.libraries.torch.nn.spatial import (
 from nbdiag.backend.libraries.torch.operands import require_weight_dtype, tensor
 from nbdiag.backend.library import Library
 from nbdiag.backend.naming import counted
+from nbdiag.backend.rules.arguments import integer
 from nbdiag.backend.rules.neural import windows
 from nbdiag.backend.rules.neural.expectation import Takes, require_divisible
 from nbdiag.backend.rules.neural.windows import Window
 from nbdiag.backend.rules.sizes import product
 from nbdiag.backend.rules.wording import called
-from nbdiag.backend.values import Spec, dimension, show
+from nbdiag.backend.values import Spec, show
 from nbdiag.backend.violation import Advice, Blame, Violation
 
 
@@ -112,7 +113,7 @@ class Conv(Spatial):
         )
         self.padding = padding if isinstance(padding, str) else per_axis(padding, self._rank)
         for setting in self._shown:
-            require_divisible(Takes(dimension(getattr(self, setting)), self, setting), Takes(groups, self, "groups"))
+            require_divisible(Takes(integer(getattr(self, setting)), self, setting), Takes(groups, self, "groups"))
         whole, shared = self._weight_channels()
         if groups != 1 and isinstance(shared, int):
             shared //= groups

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from nbdiag.backend.libraries.torch.nn.module import Layer
 from nbdiag.backend.libraries.torch.operands import require_floating, require_kind, require_same_dtype, tensor
 from nbdiag.backend.library import Rule
-from nbdiag.backend.naming import counted
+from nbdiag.backend.naming import Spelled, counted, source_of
 from nbdiag.backend.rules.arguments import require_rank
 from nbdiag.backend.rules.broadcasting import broadcast, require_stretchable
 from nbdiag.backend.rules.dialect import ArrayLibrary
@@ -27,6 +27,20 @@ def _reduced(x: Spec, shape: Shape | None, dtype: str | None, reduction: Any) ->
 def _common_dtype(x: Spec, y: Spec) -> str | None:
     """Losses differ in how they promote, so only a dtype that both have is certain."""
     return x.dtype if x.dtype == y.dtype or kind_of(y.dtype) in ("int", "bool") else None
+
+
+def _require_scores(scores: Spec, labels: Spec) -> None:
+    """No cast mends this: integers here are labels or predicted classes."""
+    if kind_of(scores.dtype) in ("int", "bool") and scores.size != 0:
+        is_swapped = kind_of(labels.dtype) == "float" and len(labels.shape or ()) > len(scores.shape or ())
+        raise Violation(
+            "dtype",
+            f"{scores} is {scores.dtype}, but the loss takes a floating-point score for each class first",
+            "its arguments are the model's raw output, and then the labels",
+            blame=[Blame(scores)],
+            topic="loss",
+            remedies=[Advice("swap the two arguments" if is_swapped else "pass the scores from before any `argmax`")],
+        )
 
 
 def _class_axis(scores: Spec, weight: Any) -> int:
@@ -55,7 +69,7 @@ def nll_loss(
     reduction: Any = "mean",
 ) -> Spec:
     scores, labels = tensor(input), tensor(target)
-    require_kind(scores, ("float",), topic="loss")
+    _require_scores(scores, labels)
     axis = _class_axis(scores, weight)
     is_single = scores.ndim == 1 and labels.dims == (1,)
     shape = () if is_single else require_label_shape(library, scores, labels, axis)
@@ -79,10 +93,10 @@ def cross_entropy(
     scores, labels = tensor(input), tensor(target)
     if not may_match(scores.dims, labels.dims):
         return nll_loss(library, scores, labels, weight, ignore_index=ignore_index, reduction=reduction)
+    _require_scores(scores, labels)
     axis = _class_axis(scores, weight)
     if kind_of(labels.dtype) in ("int", "bool"):
         raise _integer_probabilities(scores, labels, axis)
-    require_kind(scores, ("float",), topic="loss")
     return _reduced(scores, without(scores.dims, [axis]), _common_dtype(scores, labels), reduction)
 
 
@@ -181,7 +195,9 @@ class Loss(Layer):
 
     def _output(self, input: Any, target: Any) -> Spec:
         settings = {setting: getattr(self, setting) for setting in ("reduction", *self._defaults)}
-        with Running(str(self)):
+        owner = source_of(self) or self._description()
+        weights = [(value, f"{owner}.{setting}") for setting, value in settings.items() if isinstance(value, Spec)]
+        with Running(str(self)), Spelled.each(*weights):
             return type(self)._rule(self._library, input, target, **settings)
 
 

@@ -13,9 +13,10 @@ from nbdiag.backend.libraries.torch.operands import require_layer_device, tensor
 from nbdiag.backend.libraries.torch.tensors.conversion import Destination
 from nbdiag.backend.libraries.torch.tensors.creation import made
 from nbdiag.backend.model import Model
+from nbdiag.backend.rules.arguments import integer
 from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.rules.neural.expectation import Takes
-from nbdiag.backend.values import Spec, Unknowable, Unknown, dimension
+from nbdiag.backend.values import Series, Spec, Unknowable, Unknown
 
 
 @dataclass(slots=True, eq=False)
@@ -29,11 +30,19 @@ def parameter(_: object, data: Any, requires_grad: Any = True) -> Parameter:
 
 
 def new_weight(*sizes: Any, device: Any = None, dtype: Any = None) -> Parameter:
-    return parameter(None, made(tuple(map(dimension, sizes)), modes.current().dtype, dtype=dtype, device=device))
+    return parameter(None, made(tuple(map(integer, sizes)), modes.current().dtype, dtype=dtype, device=device))
+
+
+class AnyParameter(Model):
+    """Stands for each of a module's parameters, so that the module can tell if some were frozen or unfrozen."""
+
+    def requires_grad_(self, *_: Any, **__: Any) -> None:
+        self.requires_grad = Unknown()
 
 
 class Module(Model):
     _covers_subclasses = True
+    _handles: tuple[AnyParameter, ...] = ()
 
     def __init__(self, *_: Any, **__: Any) -> None:
         self.training: Any = True
@@ -66,7 +75,10 @@ class Module(Model):
         return self._registered(self._child_names, Module)
 
     def _weights(self) -> dict[str, Any]:
-        return self._registered(self._parameter_names, Parameter)
+        weights = self._registered(self._parameter_names, Parameter)
+        if not any("requires_grad" in vars(handle) for handle in self._handles):
+            return weights
+        return {name: replace(x, requires_grad=None) if isinstance(x, Spec) else x for name, x in weights.items()}
 
     def _tree(self) -> Iterator[Module]:
         pending, seen = [self], set()
@@ -128,12 +140,23 @@ class Module(Model):
     def requires_grad_(self, requires_grad: Any = True) -> Self:
         return self._change_tensors(lambda x: replace(x, requires_grad=modes.flag(requires_grad)), buffers=False)
 
-    def parameters(self, *_: Any, **__: Any) -> Unknown:
-        """Whoever is given the parameters may unfreeze them."""
-        self._change_tensors(lambda x: x if x.requires_grad else replace(x, requires_grad=None), buffers=False)
+    def parameters(self, *_: Any, **__: Any) -> Series:
+        handle = AnyParameter()
+        for module in self._tree():
+            module._handles += (handle,)
+        return Series(handle, handle, handle, None)
+
+    def named_parameters(self, *_: Any, **__: Any) -> Series:
+        pair = (Unknown(), self.parameters().typical)
+        return Series(pair, pair, pair, None)
+
+    def modules(self, *_: Any, **__: Any) -> Unknown:
+        """Whoever is given the modules may switch their mode or freeze them."""
+        self.parameters().typical.requires_grad_()
+        self.train(Unknown())
         return Unknown()
 
-    named_parameters = parameters
+    named_modules = named_children = modules
 
     def children(self) -> list[Any]:
         """A model that is made in a replay may have children that are not known to be modules."""
@@ -164,7 +187,8 @@ class Module(Model):
         return Unknown()
 
     def apply(self, fn: Any) -> Self:
-        return self
+        """`fn` is not followed. It sets weights as a rule, and sometimes the mode of norms."""
+        return self.train(Unknown())
 
     def zero_grad(self, *_: Any, **__: Any) -> Unknown:
         return Unknown()

@@ -16,7 +16,7 @@ from nbdiag.backend.rules.neural.expectation import Takes, require_divisible
 from nbdiag.backend.rules.neural.norms import require_several_values, require_trailing
 from nbdiag.backend.rules.wording import called
 from nbdiag.backend.values import Spec, dimension
-from nbdiag.backend.violation import Rewrite, Violation
+from nbdiag.backend.violation import Advice, Rename, Rewrite, Violation
 
 
 def _normalised(x: Spec, weight: Any, layer: Layer) -> Spec:
@@ -62,7 +62,13 @@ class BatchNorm(Norm, Spatial):
     def _output(self, input: Any) -> Spec:
         x = tensor(input, self)
         layout = Layout(0 if self._rank == 1 and x.ndim <= 2 else self._rank)
-        channels.require_rank(self._library, x, Takes(dimension(self.num_features), self), layout)
+        try:
+            channels.require_rank(self._library, x, Takes(dimension(self.num_features), self), layout)
+        except Violation as violation:
+            if x.ndim in (2, 4, 5) and x.dims[1] == dimension(self.num_features):
+                fitting = f"BatchNorm{max(x.ndim - 2, 1)}d"
+                violation.remedies = [Rename(f"use `{fitting}`", self, fitting), Advice(f"use `{fitting}` here")]
+            raise
         if self.training is True or self.running_mean is None:
             require_several_values(x, self, 1)
         stored = self.weight if self.running_mean is None else self.running_mean
