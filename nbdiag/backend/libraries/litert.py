@@ -15,7 +15,7 @@ _TYPES = """none float32 int32 uint8 int64 string bool int16 complex64 int8 floa
 variant uint32 uint16 int4 bfloat16""".split()  # noqa: SIM905
 """TfLiteType, which has no table in Python. The schema's `TensorType` is another enum."""
 
-_CODE = r"(\d+\b(?!\.\d|-| dim)|[A-Z]+\d*\b)"
+_CODE = r"(\d+(?=Node|\b)(?!\.\d|-| dim)|[A-Z]+\d*\b)"
 _DTYPE_WORD = r"(?i:float|u?int\d|bool|complex)"
 
 _CODES = Codes(
@@ -43,8 +43,9 @@ _CODES = Codes(
 )
 
 _UNMISTAKABLE = (
-    r"Node number \d|Cannot set tensor|(tensorflow/|tf)lite/|Unkonwn|output data type: \d|requires (float|bool)"
-    r"|supported currently|only (currently )?supports .*, got \d+\.|Type \d+ (is )?(currently not|not currently) supp"
+    r"Node number \d|Cannot set tensor|(tensorflow/|tf)lite/|Got tensor of type \w+ but expected"
+    r"|Unk\w+ input type: \d|output data type: \d|requires (float|bool)|supported currently"
+    r"|only (currently )?supports .*, got \d+\.|Type \d+ (is )?(currently not|not currently) supp"
 )
 """Wording that no other library's dtype errors share."""
 

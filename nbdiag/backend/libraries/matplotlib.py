@@ -164,7 +164,8 @@ def _rows(library: ArrayLibrary, grid: Spec) -> Series:
 
 def _as_numpy(op: str) -> Rule:
     def rule(library: ArrayLibrary, grid: Spec, *args: Any) -> Any:
-        return _grid((tables.OPERATORS | tables.METHODS)[op](library, grid, *args).dims)
+        layout = grid.like(grid.shape, "bool")
+        return _grid((tables.OPERATORS | tables.METHODS)[op](library, layout, *args).dims)
 
     return rule
 

@@ -1,6 +1,9 @@
 import pytest
+from hypothesis import strategies as st
 
 from nbdiag.backend.libraries.onnx import _TYPES
+from tests.support.differential import array, examples, shapes
+from tests.support.expressions import agree
 from tests.support.notebook import diagnose, run_passing
 
 onnx = pytest.importorskip("onnx")
@@ -61,3 +64,13 @@ def test_a_code_inside_the_graph(cell, cause):
 
 def test_a_status_is_not_a_dtype():
     assert diagnose(SETUP, "load(build('NoSuchOp', 1, 1))").cause is None
+
+
+@pytest.fixture(scope="module")
+def session():
+    return run_passing(SETUP)["session"]
+
+
+@examples(x=st.builds(array, shapes(3, 4, st.sampled_from([3, 8])), st.sampled_from(["float32", "float32", "int64"])))
+def test_a_live_session_checks_its_feed(session, x):
+    agree("session.run(None, {'x': x})", {"session": session, "x": x}, knows=False)

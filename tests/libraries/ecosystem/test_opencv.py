@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import strategies as st
 
+from nbdiag.backend.libraries.opencv.functions import _CONVERSIONS
 from nbdiag.backend.libraries.opencv.images import dtype_of_code
 from tests.support.differential import array, examples
 from tests.support.expressions import agree
@@ -10,14 +11,14 @@ cv2 = pytest.importorskip("cv2")
 
 SHAPES = st.sampled_from([(6, 5), (6, 5, 1), (6, 5, 2), (6, 5, 3), (6, 5, 4), (3, 6, 5)])
 images = st.builds(array, SHAPES, st.sampled_from(["uint8", "uint8", "uint16", "float32", "float64", "int64"]))
-CODES = "BGR2GRAY RGBA2GRAY BGR2RGB BGRA2BGR RGB2RGBA GRAY2RGB GRAY2BGRA BGR2HSV HSV2RGB RGB2LAB Lab2BGR RGB2YUV"
+CODES = [code for codes, *_ in _CONVERSIONS for code in codes.split()]
 SETUP = """
     import cv2, numpy as np
     colour, gray = np.zeros((10, 14, 3), np.uint8), np.zeros((10, 14), np.uint8)
 """
 
 
-@pytest.mark.parametrize("code", CODES.split())
+@pytest.mark.parametrize("code", CODES)
 @examples(images, count=40)
 def test_colour_conversion(code, x):
     agree(f"cv2.cvtColor(x, cv2.COLOR_{code})", {"cv2": cv2, "x": x})

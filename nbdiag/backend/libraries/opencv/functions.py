@@ -30,17 +30,14 @@ DEPTHS_TAKEN = {
 
 _CONVERSIONS = (
     ("BGR2GRAY RGB2GRAY BGRA2GRAY RGBA2GRAY", (3, 4), 1, _COLOUR_DEPTHS),
-    ("BGR2RGB BGRA2BGR BGRA2RGB", (3, 4), 3, _COLOUR_DEPTHS),
-    ("BGR2BGRA BGR2RGBA BGRA2RGBA", (3, 4), 4, _COLOUR_DEPTHS),
+    ("BGR2RGB BGRA2BGR BGRA2RGB", (1, 3, 4), 3, _COLOUR_DEPTHS),
+    ("BGR2BGRA BGR2RGBA BGRA2RGBA", (1, 3, 4), 4, _COLOUR_DEPTHS),
     ("GRAY2BGR", (1,), 3, _COLOUR_DEPTHS),
     ("GRAY2BGRA", (1,), 4, _COLOUR_DEPTHS),
-    ("BGR2YCrCb RGB2YCrCb BGR2YUV RGB2YUV YCrCb2BGR YCrCb2RGB YUV2BGR YUV2RGB", (3, 4), 3, _COLOUR_DEPTHS),
-    (
-        "BGR2HSV RGB2HSV BGR2HLS RGB2HLS BGR2Lab RGB2Lab HSV2BGR HSV2RGB Lab2BGR Lab2RGB",
-        (3, 4),
-        3,
-        ("uint8", "float32"),
-    ),
+    ("BGR2YCrCb RGB2YCrCb BGR2YUV RGB2YUV", (3, 4), 3, _COLOUR_DEPTHS),
+    ("YCrCb2BGR YCrCb2RGB YUV2BGR YUV2RGB", (3,), 3, _COLOUR_DEPTHS),
+    ("BGR2HSV RGB2HSV BGR2HLS RGB2HLS BGR2Lab RGB2Lab", (3, 4), 3, ("uint8", "float32")),
+    ("HSV2BGR HSV2RGB Lab2BGR Lab2RGB", (3,), 3, ("uint8", "float32")),
 )
 """Colour codes, the channels that they take and give, and their depths. A code's aliases have its number."""
 

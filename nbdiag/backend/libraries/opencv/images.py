@@ -68,7 +68,7 @@ def wrong_channels(x: Spec, op: str, accepted: Sequence[int]) -> Violation:
         remedies = [Rewrite("convert it from BGR to gray", x, gray), Advice("convert it to gray first")]
     else:
         remedies = [
-            Advice(f"{x} is {'gray' if found == 1 else 'in colour'} already: check how it was read or converted")
+            Advice(f"it is {'gray' if found == 1 else 'in colour'}, so check how it was read or converted")
         ]
     return Violation(
         "shape",

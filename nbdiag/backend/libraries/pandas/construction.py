@@ -43,15 +43,22 @@ def series(library: ArrayLibrary, data: Any, index: Any = None, *, name: Any = N
 
 
 def _from_columns(data: dict[Any, Any]) -> Spec:
+    """Several Series are aligned by their labels, so only the other columns tell how many rows there are."""
     for values in data.values():
         if isinstance(values, Spec) and values.library == "numpy" and values.shape:
             require_flat(values, "a column")
-    columns = {label: _plain(values) for label, values in data.items()}
-    sized = [column for column in columns.values() if column.ndim]
+    series = [values for values in data.values() if _is_series(values)]
+    columns = {label: values if _is_series(values) else _plain(values) for label, values in data.items()}
+    sized = [column for column in columns.values() if column.ndim and (len(series) == 1 or column not in series)]
     if not sized or not all(isinstance(label, str) for label in columns):
         raise Unknowable
     require_same_length(sized, "value", "the columns of a DataFrame need the same length")
-    return frame(length_of(sized[0]), {label: _stored_dtype(column) for label, column in columns.items()})
+    dtypes = {label: _stored_dtype(column) if column in sized else None for label, column in columns.items()}
+    return frame(length_of(sized[0]), dtypes)
+
+
+def _is_series(values: Any) -> bool:
+    return isinstance(values, Spec) and values.detail == "Series"
 
 
 def _plain(values: Any) -> Spec:
