@@ -58,7 +58,7 @@ MENDED = {
 }
 
 EXPLAINED = {
-    "if": ("jax.jit(lambda x: 1 if x > 0 else 0)(1.0)", "`x > 0` is a traced bool scalar"),
+    "if": ("jax.jit(lambda x: 1 if x > 0 else 0)(1.0)", "is a traced bool scalar, but Python needs a True or False"),
     "mask": ("jax.jit(lambda x: x[x > 0])(jnp.ones(3))", "`x > 0` is a traced bool array of shape (3,)"),
     "shape": ("jax.jit(lambda n: jnp.zeros((n, 3)))(3)", "`n` is a traced int32 scalar, but a shape"),
     "range": ("jax.jit(lambda n: range(n))(3)", "`range` needs a Python int"),
@@ -78,7 +78,8 @@ EXPLAINED = {
     ),
     "trees": ("a = {'w': 1.0}\njax.tree.map(jnp.add, a, (1.0, a))", "`a` is a dict with the keys 'w', but"),
     "custom backward": (
-        "f = jax.custom_vjp(jnp.sum)\nf.defvjp(lambda x: (x.sum(), None), lambda _, g: (g,))\njax.grad(f)(jnp.ones(3))",
+        "f = jax.custom_vjp(lambda x: x.sum())\n"
+        "f.defvjp(lambda x: (x.sum(), None), lambda _, g: (g,))\njax.grad(f)(jnp.ones(3))",
         "returns shape () for input[0], which has shape (3,)",
     ),
     "while under grad": (

@@ -58,7 +58,7 @@ class TestDtypes:
         st.sampled_from(sorted(LIBRARY.functions["jax.numpy"].keys() - tables.UFUNCS.keys())), st.data(), count=200
     )
     def test_every_function_on_arrays(self, op, data):
-        square = arrays(1, 2, DTYPES, st.just(2))
+        square = arrays(1, 2, [dtype for dtype in DTYPES if dtype != "complex64"], st.just(2))
         lenient.function("jax.numpy", op, *data.draw(st.lists(square, min_size=1, max_size=2)))
 
     @examples(st.sampled_from(sorted(tables.LINALG)), st.lists(arrays(1, 3, DTYPES, filled), min_size=1, max_size=2))

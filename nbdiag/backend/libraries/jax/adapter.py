@@ -33,6 +33,8 @@ class Jax(ArrayLibrary):
     spellings: ClassVar[Mapping[str, str]] = {
         "transpose": "{x}.T",
         "permute": "{x}.transpose({axes})",
+        "where": "{module:jax.numpy}.where",
+        "swap_last": "{x}.swapaxes(-2, -1)",
         "insert_axis": "{x}[{index}]",
         "insert_axes": "{x}[{index}]",
         "drop_axis": "{x}.squeeze({axis})",

@@ -16,7 +16,7 @@ from nbdiag.backend.violation import Advice, Violation
 _NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex128": "complex64"}
 _PYTHON_SCALARS = {"bool": True, "int": 1, "float": 1.0, "complex": 1j}
 _BITWISE = words("bitwise_and bitwise_or bitwise_xor invert left_shift right_shift")
-_FLOATING = dtypes.FLOATING | words("fabs copysign heaviside float_power rint softmax")
+_FLOATING = dtypes.FLOATING | words("fabs copysign heaviside float_power reciprocal")
 _KEEP_FLAGS = words(
     """add multiply maximum minimum max min where clip concatenate matmul dot bitwise_and bitwise_or bitwise_xor
     invert abs absolute"""
@@ -87,6 +87,8 @@ def result_dtype(op: str, operands: Sequence[Spec]) -> str | None:
     if op in dtypes.POSITIONAL:
         return canonical("int64")
     dtype = promote(operands)
+    if op == "rint" and kind_of(dtype) in ("bool", "int"):
+        return canonical("float64")
     if op in _FLOATING:
         dtype = floating(dtype)
     elif op in ("sum", "prod", "trace") or (op in dtypes.ACCUMULATING and dtype == "bool"):

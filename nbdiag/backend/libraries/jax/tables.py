@@ -79,7 +79,7 @@ def _giving(dtype: str | None, op: str) -> Rule:
     """NumPy's rule, for an op whose dtype JAX chooses otherwise."""
 
     def rule(library: ArrayLibrary, *args: Any, **options: Any) -> Spec:
-        result = tables.FUNCTIONS[op](library, *args, **options)
+        result: Spec = tables.FUNCTIONS[op](library, *args, **options)
         return result.like(result.shape, dtype)
 
     return rule

@@ -54,13 +54,14 @@ def _needs_value(use: str, advice: str, topic: str) -> Callable[[Failure, re.Mat
         else:
             kind = f"{culprit.dtype} scalar" if isinstance(culprit, Spec) and culprit.dtype else "value"
         op = "indexing" if failure.op == "__getitem__" else f"`{(failure.op or 'this line').strip('_')}`"
+        unnamed = "the condition" if kind == "bool scalar" else "an operand"
+        subject = unnamed if culprit is None else name(culprit, unnamed)
         remedies: list[Remedy] = [Advice(advice)]
         if failure.op == "__getitem__" and _is_numpy(indexed := failure.args[0]):
             remedies.insert(0, Rewrite(f"make {indexed} a JAX array", indexed, "{module:jax.numpy}.asarray({x})"))
         return Violation(
             "shape",
-            f"{name(culprit, 'an operand') if culprit is not None else 'an operand'} is a traced {kind}, "
-            f"but {use.format(op=op)}",
+            f"{subject} is a traced {kind}, but {use.format(op=op)}",
             _why_traced(failure.message),
             blame=[] if culprit is None else [Blame(culprit)],
             topic=topic,
