@@ -26,7 +26,7 @@ from traitlets.config import Config
 import nbdiag
 
 SUBMODULES = {
-    "numpy": "linalg fft random ma polynomial polynomial.polynomial lib.stride_tricks char emath testing",
+    "numpy": "linalg fft random ma polynomial polynomial.polynomial lib.stride_tricks char lib.scimath testing",
     "scipy": "linalg signal stats optimize interpolate ndimage spatial spatial.distance special integrate fft sparse",
     "sklearn": "metrics preprocessing decomposition linear_model cluster model_selection neighbors svm utils",
     "torch": "nn nn.functional linalg fft special distributions",

@@ -74,18 +74,21 @@ class Broadcasts:
                 self._judge_reduced(step, trail, first, second)
             elif severity := "warning" if meeting.topic == "loss" else self._suspicion(step, trail, first, second):
                 self._findings.add(trail[-1], severity, trail, _square_report(step, first, second), step.node)
-                return trail[-1]
+                may_be_a_grid = first.ndim == second.ndim and not self._has_a_prediction(step, first, second)
+                return None if may_be_a_grid else trail[-1]
         return None
+
+    def _has_a_prediction(self, step: Step, *tensors: Spec) -> bool:
+        return any(self._traits(tensor, step).is_prediction for tensor in tensors)
 
     def _suspicion(self, step: Step, trail: Trail, column: Spec, other: Spec) -> Severity | None:
         ours, theirs = self._traits(column, step), self._traits(other, step)
         unit, statement = trail[-1]
+        stated = self._findings.comments(unit).expected.get(statement, ())
         is_row = other.ndim == column.ndim
         if (
             any(stop.statement in (ours.shaped_in, theirs.shaped_in) for stop in trail)
-            or any(
-                len(shape.axes) >= column.ndim for shape in self._findings.comments(unit).expected.get(statement, ())
-            )
+            or any(len(shape.axes) >= column.ndim for shape in stated)
             or ours.values is theirs.values
             or (is_row and ours.shaped_in and theirs.shaped_in)
         ):

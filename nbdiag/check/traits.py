@@ -25,6 +25,9 @@ _PRODUCTS = frozenset({"__matmul__", "matmul", "dot", "mm", "linear"})
 _GRIDS = frozenset({"arange", "range", "linspace"})
 _LITERALS = frozenset({"array", "asarray", "tensor", "constant", "ones", "zeros", "full"})
 _TRANSPOSES = frozenset({"T", "mT", "t", "transpose", "swapaxes", "permute"})
+_RESHAPES = frozenset({"reshape", "view"})
+"""The classic cause of an accidental column, so they excuse nothing in later statements."""
+
 _MAX_KIN = 64
 
 
@@ -42,7 +45,7 @@ class Reduction(NamedTuple):
 class Traits(NamedTuple):
     """None of these holds a tensor. `values` and `kin` are tokens that are only compared."""
 
-    values: object  # the same for every reshape of one array
+    values: object  # the same for an array, its transpose and the array with an axis inserted
     kin: frozenset[object]  # the arrays that this one was computed from element by element, and itself
     shaped_in: ast.stmt | None = None  # where the user wrote out an axis of size 1, or a grid
     is_prediction: bool = False  # it is a layer's or a matrix product's output
@@ -99,7 +102,7 @@ class Pedigree:
             return fresh()._replace(shaped_in=statement if is_written_out else None)
         alike = [self.of(tensor, machine) for tensor in inputs if tensor.shape == result.shape]
         if is_elementwise or (len(inputs) == len(alike) == 1 and step.op not in _TRANSPOSES):
-            return _inherited(alike, keeps_values=not is_elementwise)
+            return _inherited(alike)
         if len(inputs) > 1:
             return fresh()
         source, origin = inputs[0], self.of(inputs[0], machine)
@@ -110,9 +113,8 @@ class Pedigree:
             return fresh()._replace(shaped_in=shaped_in or origin.shaped_in)
         is_prediction = origin.is_prediction and not shaped_in
         shaped_in = shaped_in or (origin.shaped_in if 1 in result.dims else None)
-        return fresh()._replace(
-            values=origin.values, shaped_in=shaped_in, is_prediction=is_prediction, suspicions=origin.suspicions
-        )
+        traits = fresh()._replace(shaped_in=shaped_in, is_prediction=is_prediction, suspicions=origin.suspicions)
+        return traits if step.op in _RESHAPES else traits._replace(values=origin.values)
 
     def recall(self, statement: ast.stmt, scope: Scope) -> None:
         """Before a statement that may broadcast by accident, learn from earlier cells how its variables were made."""
@@ -167,11 +169,11 @@ def _invites_accidents(shape: Shape) -> bool:
     return len(shape) > 1 and (1 in shape or shape[0] == shape[1])
 
 
-def _inherited(alike: list[Traits], keeps_values: bool) -> Traits:
+def _inherited(alike: list[Traits]) -> Traits:
     own = fresh()
     kin = own.kin.union(*(traits.kin for traits in alike))
     return Traits(
-        alike[0].values if keeps_values else own.values,
+        own.values,
         kin if len(kin) <= _MAX_KIN else own.kin,
         next((traits.shaped_in for traits in reversed(alike) if traits.shaped_in), None),
         any(traits.is_prediction for traits in alike),

@@ -55,6 +55,8 @@ def _forget_live(value: Live, scope: Scope) -> None:
     for held in islice(objects_within(value.target), _MAX_HELD):
         if isinstance(inner := scope.machine.reader.read(held), Live):
             inner.may_have_changed = True
+        elif isinstance(inner, Model):
+            forget(inner, scope)
 
 
 def _empty(value: Any) -> None:

@@ -52,7 +52,7 @@ class Names:
             self._note_change(node)
         elif isinstance(node, ast.Call):
             self.calls = True
-            if isinstance(node.func, ast.Attribute) and (isinstance(parent(node), ast.Expr) or "pop" in node.func.attr):
+            if isinstance(node.func, ast.Attribute) and _is_for_its_effect(node, node.func.attr):
                 self._note_change(node.func)
         elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
             self.read.add(node.target.id)
@@ -67,6 +67,10 @@ class Names:
             node = node.value
         if isinstance(node, ast.Name):
             self.changed.add(node.id)
+
+
+def _is_for_its_effect(call: ast.Call, method: str) -> bool:
+    return isinstance(parent(call), ast.Expr) or method.startswith("pop") or method.endswith("_")
 
 
 def names_in(node: ast.AST) -> Names:

@@ -21,11 +21,11 @@ pytestmark = pytest.mark.parametrize("flags", ["", "--dry"])
         ("loss = ((column - flat) ** 2).mean()", (2, 2), "loss = ((column.squeeze(1) - flat) ** 2).mean()"),
         ("hits = flat == column\nprint(np.sum(hits * hits))", (2, 2), "hits = flat == column.squeeze(1)"),
         ("residual = x @ w - flat", (2, 2), "residual = (x @ w).squeeze(1) - flat"),
-        ("gaps = column - row\nnp.linalg.norm(gaps)", (2, 2), "gaps = column.T - row"),
+        ("gaps = row - np.tanh(x @ w)\nnp.linalg.norm(gaps)", (2, 2), "gaps = row - np.tanh(x @ w).T"),
         ("overlap = (images * masks).sum()", (2, 2), "overlap = (images.squeeze(1) * masks).sum()"),
         ("np.where(flat > 0, column, 0).mean()", (2, 2), "np.where(flat > 0, column.squeeze(1), 0).mean()"),
         ("gaps = error(column, flat)\ngaps.mean()", (1, 8), "return np.abs(prediction.squeeze(1) - target)"),
-        ("tall = rng.normal(size=7).reshape(-1, 1)\n(tall - flat).std()", (2, 3), "(tall.squeeze(1) - flat).std()"),
+        ("tall = flat.reshape(-1, 1)\n(tall - flat).std()", (2, 3), "(tall.squeeze(1) - flat).std()"),
         ("square / square.sum(1)", (2, 2), "square / square.sum(1, keepdims=True)"),
         ("e = np.exp(square)\npeak = e.max(axis=-1)\ne -= peak", (2, 4), "peak = e.max(axis=-1, keepdims=True)"),
         ("square / (totals + 1e-9)", (2, 2), "totals = square.sum(axis=1, keepdims=True)"),
@@ -38,7 +38,9 @@ def test_a_silent_bug_is_a_warning_with_an_edit(cell, place, edit, flags):
     assert len(checked.reports[0].operands) == 2
 
 
-@pytest.mark.parametrize("cell", ["table = column * flat", "nearest = np.abs(column - flat).min(axis=1)"])
+@pytest.mark.parametrize(
+    "cell", ["table = column * flat", "(column - row).sum()", "nearest = np.abs(column - flat).min(axis=1)"]
+)
 def test_a_square_that_may_be_meant_is_only_a_note(cell, flags):
     assert check(DATA, cell, flags=flags).severities == ["note"]
 
