@@ -36,7 +36,7 @@ class Library:
     """The library's keywords that the shared rules know by NumPy's names, such as `dim` for `axis`."""
 
     spellings: ClassVar[Mapping[str, str]] = {}
-    """`Rewrite` templates for the general edits: `transpose`, `permute` ({axes}), `insert_axis` ({axis}, {index}),
+    """`Rewrite` templates for the general edits: `transpose`, `swap_last`, `permute` ({axes}), `insert_axis` and
     `drop_axis` ({axis}, {index}), `flatten_batch`, `cast` ({dtype}), `cast_<dtype>`, `to_device` ({other}), the
     function `where` and the keyword `keepdims`. `{index}` is a subscript that does the same, such as `:, None`."""
 

@@ -92,3 +92,10 @@ def test_a_later_op_of_the_statement_that_must_fail_too_is_announced():
     result = diagnose(NUMPY, "x, w, b = np.random.rand(3), np.random.rand(6, 6), np.random.rand(10)", "x @ w + b")
     assert result.report.next_failure == "once that fits, `+ b` fails too: (6,) against (10,)"
     assert result.edits == []
+
+
+def test_long_earlier_loops_do_not_hide_the_origin():
+    work = "".join(f"    w[0] += np.tanh(w[1] * {n} + step)\n" for n in range(200))
+    result = diagnose(NUMPY, "w = np.ones((4, 2))", *[f"for step in range(100):\n{work}"] * 4, "np.ones(3) @ w")
+    assert result.origin == [(2, 1)]
+    assert result.report.remarks == ()

@@ -70,7 +70,7 @@ class _Culprit:
         elif self.blame.axis is not None:
             at = self.blame.axis % self.tensor.ndim
             for order, text in changes.axis_moves(self.tensor, at, self.blame.wants, spares_batch):
-                moving = self._each("move", [changes.permuting(order, text)])
+                moving = self._each("move", [changes.permuting(self.tensor, order, text)])
                 yield from (self._and_back(move, order) for move in moving) if self._normalises() else moving
 
     def flattened(self) -> Iterator[Candidate]:
@@ -103,7 +103,7 @@ class _Culprit:
 
     def _and_back(self, move: Candidate, order: list[int]) -> Candidate:
         """A normalisation keeps its input's layout, so the code after it expects the axes as they were."""
-        call, undo = self.failing.node, changes.permuting([order.index(axis) for axis in range(len(order))])
+        call, undo = self.failing.node, changes.permuting(self.tensor, list(map(order.index, sorted(order))))
         inner = edits.with_part(move.unit, call, move.node, move.new)
         new = (undo.template(self.tensor) or "").replace("{x}", inner or "")
         filled = inner and edits.fill(new, self.failing, call, self.failing)

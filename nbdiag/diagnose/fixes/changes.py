@@ -33,10 +33,14 @@ class Change(NamedTuple):
 
 
 TRANSPOSE = Change("transpose", "transpose {}")
+SWAP_LAST = Change("swap_last", "swap the last two axes of {}")
 FLATTEN = Change("flatten_batch", "flatten {} to one row per item")
 
 
-def permuting(order: Sequence[int], text: str = "") -> Change:
+def permuting(tensor: Spec, order: Sequence[int], text: str = "") -> Change:
+    swaps_last_two = [*order[:-2], *order[:-3:-1]] == sorted(order)
+    if swaps_last_two and SWAP_LAST.template(tensor):
+        return SWAP_LAST
     return Change("permute", text, (("axes", ", ".join(map(str, order))),))
 
 

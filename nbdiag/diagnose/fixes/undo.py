@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from nbdiag.backend.libraries import library_named
@@ -37,8 +38,14 @@ def undo_earlier_ops(failing: Step, violation: Violation, blames: Sequence[Blame
     if violation.kind == "axis":
         return
     recent = [link for culprit in culprits for link in flow.lineage(provenance, culprit)[:_MAX_STEPS_BACK]]
+    uses = Counter(link.step.node for link in recent)
     for link in sorted(recent, key=lambda link: -link.step.order):
-        if len(link.sources) == 1 and link.sources[0].shape and isinstance(link.step.result, Spec):
+        if (
+            uses[link.step.node] == 1
+            and len(link.sources) == 1
+            and link.sources[0].shape
+            and isinstance(link.step.result, Spec)
+        ):
             yield from keep_axis(link.step, link.sources[0])
             yield from _take_back(link.step, link.sources[0])
             if _is_reduction(link.step, link.sources[0]):

@@ -6,7 +6,7 @@ import ast
 import contextlib
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbdiag.backend.values import Unknown
 from nbdiag.diagnose.evidence import agrees
@@ -24,28 +24,38 @@ from nbdiag.infer.steps import Step, position_of
 from nbdiag.source import Unit, statement_of
 
 
-class Replay:
-    """`step` is the failing op as the replay reached it, with operands that agree with the real ones.
+class _Approach(NamedTuple):
+    """To insist is to let live values overrule replayed ones inside the failing statement too, and to enter the
+    failing functions directly if nothing else leads there. A lean script is for when the budget has run out."""
 
-    The first attempt trusts the replayed code. If that never meets the failure, the second `insists` on live values
-    inside the failing statement too, and enters the failing functions directly if nothing else leads there.
-    """
+    insists: bool
+    is_lean: bool
+    watched: frozenset[str] = frozenset()
+
+
+_APPROACHES = [_Approach(insists, is_lean) for is_lean in (False, True) for insists in (False, True)]
+
+
+class Replay:
+    """`step` is the failing op as the replay reached it, with operands that agree with the real ones."""
 
     def __init__(self, scene: Scene, real: Step) -> None:
         self.scene = scene
         self.real = real
         self.ran_out = False
-        self._insists = False
+        self._approach = _APPROACHES[0]
         self._variables: dict[str, Any] = {}
 
     @cached_property
     def step(self) -> Step | None:
         fallback = None
-        for insists in (False, True):
+        for approach in _APPROACHES:
+            if approach.is_lean != self.ran_out:
+                continue
             search = _Search(self.scene, self.real)
-            self.ran_out |= not _Run(self.scene, frozenset(), insists, search, {}).play()
+            self.ran_out |= not _Run(self.scene, approach, search).play()
             if search.match or (search.near_miss and not fallback):
-                fallback, self._insists, self._variables = search.match or search.near_miss, insists, search.variables
+                fallback, self._approach, self._variables = search.match or search.near_miss, approach, search.variables
             if search.match:
                 break
         return fallback
@@ -55,7 +65,7 @@ class Replay:
         calls = (site.node for site in self.scene.stack[:-1] if isinstance(site.node, ast.Call))
         watched = {name for call in calls for name in names_in(call.func).read}
         watched.update(*(names_in(top_statement(node)).assigned for node in substitutes))
-        if not _Run(self.scene, frozenset(watched), self._insists, watcher, substitutes).play():
+        if not _Run(self.scene, self._approach._replace(watched=frozenset(watched)), watcher, substitutes).play():
             raise OutOfSteps
 
     def counterpart(self, value: Any, variable: str | None = None) -> Any:
@@ -115,15 +125,15 @@ class _Run(Watcher):
     def __init__(
         self,
         scene: Scene,
-        watched: frozenset[str],
-        insists: bool,
+        approach: _Approach,
         observer: Watcher,
-        substitutes: Mapping[ast.AST, ast.AST],
+        substitutes: Mapping[ast.AST, ast.AST] | None = None,
     ) -> None:
+        substitutes = substitutes or {}
         self.scene = scene
-        self.script = write_script(scene, watched)
+        self.script = write_script(scene, approach.watched, approach.is_lean)
         self.anchors = Anchors(scene, self.script)
-        self.insists = insists
+        self.insists = approach.insists
         self.observer = observer
         self.edited = {part for substitute in substitutes.values() for part in ast.walk(substitute)}
         self.machine = Interpreter(watcher=self, substitutes=substitutes, traces=True)

@@ -42,8 +42,11 @@ def top_statement(node: ast.AST) -> ast.AST:
     return node
 
 
-def write_script(scene: Scene, watched: frozenset[str] = frozenset()) -> Script:
-    """A few other uses of the `watched` names are kept too, so that a trial edit must not break what worked."""
+def write_script(scene: Scene, watched: frozenset[str], lean: bool) -> Script:
+    """A few other uses of the `watched` names are kept too, so that a trial edit must not break what worked.
+
+    A `lean` script leaves out the earlier loops that assign nothing that is needed, such as runs of training.
+    """
     top = scene.top
     if not (top and top.node and top.unit and top.unit.tree):
         return Script([], [], set())
@@ -51,21 +54,24 @@ def write_script(scene: Scene, watched: frozenset[str] = frozenset()) -> Script:
     position = next(at for at, statement in enumerate(body) if statement is top_statement(top.node))
     same_cell = [Line(top.unit, statement) for statement in body[:position]]
     earlier_cells = runs[: runs.index(top.unit)] if top.unit in runs else runs
-    return _Slicer(same_cell, earlier_cells, watched).script_for(body[position:][: scene.lookahead])
+    return _Slicer(same_cell, earlier_cells, watched, lean).script_for(body[position:][: scene.lookahead])
 
 
 def lines_behind(statement: ast.stmt, earlier_cells: Sequence[Unit]) -> list[Line]:
     """What the statement depends on in these cells, oldest first."""
-    return _Slicer([], earlier_cells, frozenset()).script_for([statement]).earlier
+    return _Slicer([], earlier_cells, frozenset(), lean=True).script_for([statement]).earlier
 
 
 class _Slicer:
     """Works backwards. Any call may read the `deferred` names, to which each kept definition adds its own."""
 
-    def __init__(self, same_cell: Sequence[Line], earlier_cells: Sequence[Unit], watched: frozenset[str]) -> None:
+    def __init__(
+        self, same_cell: Sequence[Line], earlier_cells: Sequence[Unit], watched: frozenset[str], lean: bool
+    ) -> None:
         self.same_cell = same_cell
         self.earlier_cells = earlier_cells[-CELL_LIMIT:]
         self.watched = watched
+        self.lean = lean
         self.effects = [line for line in same_cell[-_EFFECTS_BEFORE:] if names_in(line.statement).changed]
         self.deferred: set[str] = set()
         self.needed: set[str] = set()
@@ -90,8 +96,11 @@ class _Slicer:
         for line in self._latest_first():
             names = names_in(line.statement)
             assigned |= names.assigned
+            is_loop = isinstance(line.statement, ast.For | ast.While)
+            if self.lean and is_loop and self.needed.isdisjoint(names.assigned):
+                continue
             if self.needed.isdisjoint(names.touched) and line not in self.effects:
-                if not (uses_left and line.complete and names.read & watched):
+                if not (uses_left and line.complete and not is_loop and names.read & watched):
                     continue
                 uses_left -= 1
             watched -= names.assigned

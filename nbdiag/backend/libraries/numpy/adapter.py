@@ -76,6 +76,7 @@ class NumPy(ArrayLibrary):
     spellings: ClassVar[Mapping[str, str]] = {
         "transpose": "{x}.T",
         "permute": "{x}.transpose({axes})",
+        "swap_last": "{x}.swapaxes(-2, -1)",
         "insert_axis": "{x}[{index}]",
         "drop_axis": "{x}.squeeze({axis})",
         "flatten_batch": "{x}.reshape(len({x}), -1)",
