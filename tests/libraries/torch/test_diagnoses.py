@@ -292,6 +292,14 @@ MENDED = [
         "has 2 axes, but `m[1]` takes 4",
         "nn.BatchNorm1d(16)",
     ),
+    (
+        """
+        heads = torch.rand(2, 3, 7, 6)
+        heads.transpose(1, 2).view(2, 7, 18)
+        """,
+        "cannot be viewed as (2, 7, 18)",
+        "heads.transpose(1, 2).reshape(2, 7, 18)",
+    ),
 ]
 
 FROM_THE_FORWARD_PASS = [

@@ -94,7 +94,7 @@ def second_pass(failure: Failure) -> Violation:
             break
         if shared:
             violation.requirement = f"it reuses the result of `{shared[0].source}`, which is still tied to that graph"
-            violation.steps = _carried_steps(shared[0], forward, freed)
+            violation.steps = _carried_steps(shared[0], earlier, [step for step in forward if step not in freed])
             break
     return violation
 
@@ -111,18 +111,17 @@ def _is_recorded(step: Step) -> bool:
     return takes_graph and not is_leaf and any(x.requires_grad is not False for x in tensors_in(step.result))
 
 
-def _carried_steps(carried: Step, forward: Sequence[Step], freed: Sequence[Step]) -> list[tuple[Any, str]]:
-    made = (carried, f"{quoted(carried)} at {{place}} ran before that `backward`")
-    outputs = tensors_in(carried.result)
-    users = [step for step in forward if step not in freed and any(x in outputs for x in tensors_in(step.args))]
-    return [
-        made,
-        *(
-            (user, f"{quoted(user)} at {{place}} uses its result again")
-            for user in users[-1:]
-            if user.source != carried.source
-        ),
+def _carried_steps(carried: Step, earlier: Sequence[Step], since: Sequence[Step]) -> list[tuple[Any, str]]:
+    """The op whose result outlived its graph, the calls that returned it, and its first use `since`."""
+    outputs = set(tensors_in(carried.result))
+    calls = [step for step in earlier if step.op == "__call__" and outputs & set(tensors_in(step.result))]
+    users = [step for step in since if outputs & set(tensors_in(step.args))]
+    sentences = [
+        (carried, "ran before that `backward`"),
+        *((call, "handed its result on") for call in calls if call.source != carried.source),
+        *((user, "uses its result again") for user in users[-1:] if user.source != carried.source),
     ]
+    return [(step, f"{quoted(step)} at {{place}} {sentence}") for step, sentence in sentences]
 
 
 def unreduced_loss(failure: Failure) -> Violation | None:

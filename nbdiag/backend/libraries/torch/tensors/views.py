@@ -66,8 +66,8 @@ def not_viewable(x: Spec, shape: Shape | None) -> Violation:
         "shape",
         f"{x}, shape {show(x.shape)}, is not contiguous, so it cannot be viewed as {show(shape)}",
         "view needs the axes that it merges to be in order in memory, which a transpose or a slice undoes",
-        blame=[Blame(x)],
         topic="contiguous",
+        steps=[(x, "it got that layout at {place}")],
         remedies=[Rename("use `reshape`, which copies when it must", None, "reshape"), Advice("use `reshape`")],
     )
 
