@@ -117,11 +117,16 @@ def _imshow(X: Any, *args: Any, **options: Any) -> Unknown:
 
 
 _PLOTS: dict[str, Callable[..., Unknown]] = {
-    **dict.fromkeys(("plot", "semilogx", "semilogy", "loglog"), _plot),
-    **dict.fromkeys(("bar", "barh"), _bar),
-    **dict.fromkeys(("contour", "contourf"), _field),
+    "bar": _bar,
+    "barh": _bar,
+    "contour": _field,
+    "contourf": _field,
     "imshow": _imshow,
+    "loglog": _plot,
+    "plot": _plot,
     "scatter": _scatter,
+    "semilogx": _plot,
+    "semilogy": _plot,
 }
 
 _DECORATIONS = words(

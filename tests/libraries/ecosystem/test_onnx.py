@@ -39,7 +39,7 @@ def test_the_table_is_onnxs_own():
     ],
 )
 def test_a_feed_is_named_and_mended(feed, cause):
-    diagnosed = diagnose(SETUP, f"image = {feed}", "session.run(None, {'x': image})")
+    diagnosed = diagnose(SETUP, f"image = {feed}", "scores = session.run(None, {'x': image})")
     assert cause in diagnosed.cause
     run_passing(*diagnosed.mended())
 

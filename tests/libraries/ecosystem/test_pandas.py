@@ -133,3 +133,8 @@ def test_the_edit_runs(cell, edit):
     diagnosed = diagnose(TABLE, cell)
     assert diagnosed.edits[0] == edit
     run_passing(*diagnosed.mended())
+
+
+@pytest.mark.parametrize("rows", ["[[1, 2]]", "[[1, 2], [3, 4]]", "[[1], [2], [3]]", "[1]", "{'p': 1}", "{'p': [1]}"])
+def test_plain_rows_under_an_index_are_sound(rows):
+    agree(f"pd.DataFrame({rows}, index=range(3))", {"pd": pd}, foresees=False, knows=False)

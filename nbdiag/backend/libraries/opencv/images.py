@@ -67,9 +67,7 @@ def wrong_channels(x: Spec, op: str, accepted: Sequence[int]) -> Violation:
         gray = "{module:cv2}.cvtColor({x}, {module:cv2}.COLOR_BGR2GRAY)"
         remedies = [Rewrite("convert it from BGR to gray", x, gray), Advice("convert it to gray first")]
     else:
-        remedies = [
-            Advice(f"it is {'gray' if found == 1 else 'in colour'}, so check how it was read or converted")
-        ]
+        remedies = [Advice(f"it is {'gray' if found == 1 else 'in colour'}, so check how it was read or converted")]
     return Violation(
         "shape",
         f"{x} has {counted(found, 'channel')}, but `{op}` takes {listing(map(str, accepted), 'or')} here",

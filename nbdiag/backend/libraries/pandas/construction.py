@@ -21,6 +21,8 @@ def data_frame(library: ArrayLibrary, data: Any, index: Any = None, columns: Any
     data = _plain(data)
     if data.size in (0, None) or data.ndim == 0 or (data.ndim != 2 and dtype is None):
         raise Unknowable
+    if data.stands_for is not None and length_of(data) == 1 and index is not None:
+        raise Unknowable  # a list of one row is repeated along the index
     require_rank(data, 1, 2)
     rows, count = (*data.dims, 1)[:2]
     shaped = Spec((rows, count), data.dtype, stands_for=data) if data.ndim == 1 else data

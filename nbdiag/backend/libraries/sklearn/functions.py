@@ -40,7 +40,7 @@ def _rows(array: Any, count: int | None) -> Any:
     return replace(array, shape=(count, *array.shape[1:]), scan=None, strides=None, requires_grad=None)
 
 
-def _metric(library: Library, y_true: Any, y_pred: Any, **options: Any) -> Unknown:
+def _metric(library: Library, y_true: Any, y_pred: Any, /, **options: Any) -> Unknown:
     truth, predicted = array_like(y_true), array_like(y_pred)
     checks.require_samples([truth, predicted])
     if None in (truth.shape, predicted.shape):
@@ -48,7 +48,7 @@ def _metric(library: Library, y_true: Any, y_pred: Any, **options: Any) -> Unkno
     return Unknown()
 
 
-def _ranking_metric(library: Library, y_true: Any, y_score: Any, **options: Any) -> Unknown:
+def _ranking_metric(library: Library, y_true: Any, y_score: Any, /, **options: Any) -> Unknown:
     """For two classes, it takes the score of the second alone."""
     _metric(library, y_true, y_score)
     truth, scores = array_like(y_true), array_like(y_score)
