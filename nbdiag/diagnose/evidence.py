@@ -145,13 +145,14 @@ def agrees(violation: Violation, message: str, doubted: Sequence[Spec]) -> bool:
     numbers = numbers_in(message)
     if violation.sizes and numbers and not any(abs(size) in numbers for size in violation.sizes):
         return False
-    clashes = (
-        blame for blame in violation.blame if blame.axis is not None and any(blame.operand is t for t in doubted)
-    )
-    states_both_sizes = violation.kind == "shape" and len(numbers - {0, 1}) > 1
-    return not states_both_sizes or all(
-        blame.wants not in numbers or blame.operand.dims[blame.axis] in (None, *numbers) for blame in clashes
-    )
+    if violation.kind != "shape" or len(numbers - {0, 1}) < 2:
+        return True
+    for operand, axis, wants, *_ in violation.blame:
+        if axis is not None and wants in numbers and any(operand is tensor for tensor in doubted):
+            size = operand.dims[axis]
+            if size is not None and size not in numbers and operand.size not in numbers:
+                return False
+    return True
 
 
 def _may_be_tensor(value: Any) -> bool:

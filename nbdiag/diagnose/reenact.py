@@ -43,7 +43,8 @@ class _Search(Watcher):
     def performed(self, step: Step) -> None:
         if step.within or step.scope.machine.calls or not self._could_be(step):
             return
-        if step.op != "__bool__" or step.violation or self.tests_truth:
+        comparison_passed = bool(self.candidates) and self.candidates[-1].checked
+        if step.op != "__bool__" or step.violation or self.tests_truth or comparison_passed:
             self.candidates.append(step)
         if step.violation or (self.opname and not self.repeats and not self.may_test_truth):
             raise Reached

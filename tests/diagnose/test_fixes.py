@@ -91,3 +91,9 @@ def test_the_edit_changes_the_right_one_of_two_equal_texts():
         "out = table.sum() + (table @ table.T).sum()",
     ]
     assert "table.sum() + (table.T @ table)" in result.mended()[-1]
+
+
+def test_a_transpose_before_a_reshape_is_never_taken_back():
+    result = diagnose(SETUP, "flipped = image.transpose(1, 0, 2).reshape(len(image[0]), -1)", "flipped @ np.ones(21)")
+    assert not any("image.reshape" in edit for edit in result.edits)
+    assert result.cause

@@ -21,6 +21,7 @@ _REDUCTIONS = frozenset(
     {"all", "amax", "amin", "any", "logsumexp", "max", "mean", "median", "min", "norm", "prod", "std", "sum", "var"}
 )
 _TRANSPOSES = frozenset({"T", "mT", "t", "transpose", "permute", "swapaxes", "moveaxis"})
+_RESHAPES = frozenset({"flatten", "ravel", "reshape", "view"})
 _JOINS = frozenset({"cat", "concat", "concatenate"})
 _MAX_STEPS_BACK = 6
 
@@ -35,9 +36,9 @@ def undo_earlier_ops(failing: Step, violation: Violation, blames: Sequence[Blame
             yield from align(step)
         elif flow.took_batch_axis(step):
             yield from _squeeze_one_axis(step)
-    if violation.kind == "axis":
+    if violation.kind == "axis" or violation.topic in ("reshape", "contiguous"):
         return
-    recent = [link for culprit in culprits for link in flow.lineage(provenance, culprit)[:_MAX_STEPS_BACK]]
+    recent = [link for culprit in culprits for link in _since_last_reshape(flow.lineage(provenance, culprit))]
     uses = Counter(link.step.node for link in recent)
     for link in sorted(recent, key=lambda link: -link.step.order):
         if (
@@ -52,6 +53,12 @@ def undo_earlier_ops(failing: Step, violation: Violation, blames: Sequence[Blame
                 yield from _with_another_axis(link.step, link.sources[0], "reduce over axis {}")
     if failing.op in _JOINS and (parts := tensors_in(failing.args)) and violation.kind == "shape":
         yield from _with_another_axis(failing, parts[0], "join along axis {}")
+
+
+def _since_last_reshape(links: list[flow.Link]) -> list[flow.Link]:
+    """To rearrange a tensor before it is reshaped would scramble its data."""
+    reshapes = (position for position, link in enumerate(links, 1) if link.step.op in _RESHAPES)
+    return links[: min(next(reshapes, _MAX_STEPS_BACK), _MAX_STEPS_BACK)]
 
 
 def align(step: Step) -> Iterator[Candidate]:

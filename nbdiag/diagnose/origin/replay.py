@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from nbdiag.backend.model import Model
 from nbdiag.backend.values import Unknown
 from nbdiag.diagnose.evidence import agrees
 from nbdiag.diagnose.origin.anchors import Anchors, pair_with_twin
@@ -104,7 +105,7 @@ class _Search(Watcher):
             return
         if step.violation or not self.real.violation:
             self.match = step
-        elif any(map(is_vague, step.args)) or self.real.violation.kind == "index":
+        elif self._knows_less(step) or self.real.violation.kind == "index":
             self.near_miss = step
         else:
             return
@@ -112,6 +113,10 @@ class _Search(Watcher):
             step.scope.variables if step.scope.function else ()
         )
         self.variables = {name: step.scope.load(name) for name in names}
+
+    @staticmethod
+    def _knows_less(step: Step) -> bool:
+        return not step.checked or isinstance(step.callee, Model) or any(map(is_vague, step.args))
 
     def _fits(self, step: Step) -> bool:
         if (self.match and self.match.violation) or not could_be(step.args, self.real.args):
