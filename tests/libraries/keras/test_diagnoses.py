@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.support.notebook import diagnose, run_passing
+import nbdiag
+from tests.support.notebook import diagnose, run_passing, tidy
+from tests.support.shell import Shell
 
 keras = pytest.importorskip("keras", minversion="3")
 
@@ -11,6 +13,7 @@ IMPORTS = "import numpy as np, keras\nfrom keras import layers"
 on_tensorflow = pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="other backends check no range")
 
 MENDED = {
+    "the declared input has 3 axes": "keras.Sequential([layers.Conv2D(8, 3, input_shape=(28, 28))])",
     "`y` has 1 value per example, but the output of `model` has 3": """
         model = keras.Sequential([keras.Input((4,)), layers.Dense(3, activation="softmax")])
         model.compile("sgd", "categorical_crossentropy")
@@ -126,3 +129,17 @@ def test_a_run_time_error_under_fit_is_placed_in_call():
     found = diagnose(IMPORTS, network, training)
     assert found.data["location"] == {"cell": 2, "line": 6}
     assert "the index 12, from `ids`, is outside the 10 rows of `self.table`" in found.cause
+
+
+def test_a_dry_run_follows_training_and_finds_only_the_mistake_after_it():
+    cell = """
+        %%shapecheck --dry
+        x, y = np.ones((40, 12, 12)), np.zeros(40, int)
+        model = keras.Sequential([keras.Input((12, 12, 1)), layers.Conv2D(4, 3), layers.Flatten(), layers.Dense(3)])
+        model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+        model.fit(x, y, validation_data=(x, y), batch_size=16)
+        model.predict(x[:5]).argmax(1) - y
+    """
+    with Shell() as shell:
+        shell.run(IMPORTS, *tidy([cell]))
+        assert [finding["line"] for finding in nbdiag.last_check().to_dict()["findings"]] == [6]

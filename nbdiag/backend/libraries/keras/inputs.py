@@ -56,8 +56,11 @@ def unfit_input(model: object, x: Spec, declared: Spec) -> Violation:
         violation.topic, violation.remedies, violation.steps = "batch", _add_batch_axis(source), []
     elif remedies := _rearrange(source, example):
         violation.remedies = remedies
+    elif called("") == "fit":  # only training data says what the model should take
+        qualifier = ", without the number of examples" if is_one_example else ", or adapt the data"
+        violation.remedies = redeclare(declared, x.dims[1:] or (1,), qualifier)
     else:
-        violation.remedies = _redeclare(x, declared, is_one_example)
+        violation.remedies = [Advice(f"prepare {x} in the same way as the data that the model was built for")]
     if x.ndim == declared.ndim and isinstance(source, Spec):
         clashes = [axis for axis in range(1, x.ndim) if differ(x.dims[axis], declared.dims[axis])]
         violation.blame = [Blame(source, axis) for axis in clashes] or violation.blame
@@ -88,18 +91,15 @@ def _rearrange(x: Any, example: Shape) -> list[Remedy]:
     return []
 
 
-def _redeclare(x: Spec, declared: Spec, has_sample_count: bool) -> list[Remedy]:
-    """Only training data says what the model should take."""
-    if called("") != "fit":
-        return [Advice(f"prepare {x} in the same way as the data that the model was built for")]
-    example = x.dims[1:] or (1,)
+def redeclare(declared: Spec, example: Shape, qualifier: str = "") -> list[Remedy]:
+    """The edit that declares another shape for each example, and the same in words."""
     text = f"declare the input as {example}"
-    advice = Advice(f"{text}, without the number of examples" if has_sample_count else f"{text}, or adapt the data")
+    edit = Keyword(text, declared, "shape", str(example), position=0)
     if isinstance(declared, Declared) and declared.owner:
         is_width = isinstance(declared.owner._input_shape_arg, int)
         keyword, source = ("input_dim", str(example).strip("(,)")) if is_width else ("input_shape", str(example))
-        return [Keyword(text, declared.owner, keyword, source), advice]
-    return [Keyword(text, declared, "shape", str(example), position=0), advice]
+        edit = Keyword(text, declared.owner, keyword, source)
+    return [edit, Advice(text + qualifier)]
 
 
 def miscounted_inputs(model: object, came: list[Spec], declared: int) -> Violation:

@@ -34,20 +34,24 @@ def lift(value: Any, read: Callable[[object], Any]) -> Any:
 
 def attributes(instance: object, stored: Mapping[str, Any]) -> Mapping[str, object]:
     """A layer's attributes under the names that its model uses."""
-    if not issubclass(type(instance), _class("layers.layer", "Layer")):
+    if not _is_layer(instance):
         return stored
     found = {name: value for name, value in stored.items() if name != "build"}  # Keras's wrapper hides the user's
     shapes = stored.get("_build_shapes_dict")
     found["_built_for"] = next(iter(dict.values(shapes)), None) if issubclass(type(shapes), dict) else None  # type: ignore[arg-type]
     found["_compute_dtype"] = _stored(stored.get("_dtype_policy")).get("_compute_dtype")
     found.setdefault("_input_shape_arg", None)
-    if "cell" in stored and "units" in _stored(stored["cell"]):
+    if _is_layer(stored.get("cell")) and "units" in _stored(stored["cell"]):
         found["units"] = _stored(stored["cell"])["units"]
     if issubclass(type(instance), _class("models.sequential", "Sequential")):
         layers, input_layer = list(stored["_layers"]), _class("layers.core.input_layer", "InputLayer")
         found["layers"] = [layer for layer in layers if type(layer) is not input_layer]
         found["_inputs"] = [_stored(layer)["_input_tensor"] for layer in layers if type(layer) is input_layer]
     return found
+
+
+def _is_layer(value: object) -> bool:
+    return issubclass(type(value), _class("layers.layer", "Layer"))
 
 
 def _stored(instance: object) -> Mapping[str, Any]:

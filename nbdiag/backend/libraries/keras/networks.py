@@ -7,7 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from nbdiag.backend.libraries.keras import feeding, losses, tensors
-from nbdiag.backend.libraries.keras.inputs import adjusted_shape, fits, is_refused, miscounted_inputs, unfit_input
+from nbdiag.backend.libraries.keras.inputs import (
+    adjusted_shape,
+    fits,
+    is_refused,
+    miscounted_inputs,
+    redeclare,
+    unfit_input,
+)
 from nbdiag.backend.libraries.keras.layers.base import Layer
 from nbdiag.backend.libraries.keras.layers.core import InputLayer
 from nbdiag.backend.libraries.keras.tensors import Output
@@ -171,8 +178,13 @@ class Sequential(Network):
 
     def _connect(self) -> None:
         """With a declared input, Keras builds the layers at once."""
-        if self._inputs:
-            self._through(self._inputs[0])
+        for declared in self._inputs:
+            try:
+                self._through(declared)
+            except Violation as violation:
+                if violation.topic == "channels" and len(violation.layers) == 1 and violation.kind == "rank":
+                    violation.remedies = redeclare(declared, (*declared.dims[1:], 1))
+                raise
 
     def _through(self, x: Any) -> Any:
         own = source_of(self)

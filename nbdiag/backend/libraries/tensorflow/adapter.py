@@ -28,6 +28,12 @@ from nbdiag.backend.violation import Violation
 from nbdiag.report import Shape
 
 _TF = "{module:tensorflow}"
+_TOP_LEVEL: dict[str, Rule] = {
+    **creation.FUNCTIONS,
+    **arrays.FUNCTIONS,
+    "clip_by_value": arithmetic.clip_by_value,
+    "function": tracing.function,
+}
 
 
 class TensorFlow(ArrayLibrary):
@@ -35,12 +41,7 @@ class TensorFlow(ArrayLibrary):
     matmul_takes_vectors = False
 
     functions: ClassVar[Mapping[str, Mapping[str, Rule]]] = {
-        "tensorflow": {
-            **creation.FUNCTIONS,
-            **arrays.FUNCTIONS,
-            "clip_by_value": arithmetic.clip_by_value,
-            "function": tracing.function,
-        },
+        "tensorflow": _TOP_LEVEL,
         "tensorflow.image": neural.IMAGE,
         "tensorflow.linalg": arithmetic.LINALG,
         "tensorflow.math": arithmetic.MATH,

@@ -87,7 +87,8 @@ def _of_graph(error: BaseException, frames: list[FrameType]) -> list[LostFrame]:
 def _called_function(frames: list[FrameType]) -> tuple[FunctionType | None, Mapping[str, object]]:
     """The user's function behind the `tf.function` or the Keras model that was called, and what is known it got."""
     for frame in reversed(frames):
-        args = frame.f_locals.get("args") if frame.f_code.co_name == "error_handler" else None
+        is_entry = frame.f_code.co_name == "error_handler" and _is_installed(frame)
+        args = frame.f_locals.get("args") if is_entry else None
         if type(args) is not tuple or not args:
             continue
         if type(args[0]).__name__ == "Function":

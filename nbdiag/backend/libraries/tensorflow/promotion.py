@@ -111,7 +111,7 @@ def _fraction_with_integers(tensor: Spec, number: Spec) -> Violation:
 
 
 def result_dtype(op: str, operands: Sequence[Spec]) -> str | None:
-    if op == "multiply" and not called("") and any(operand.dtype == "bool" for operand in operands):
+    if op == "multiply" and not called("") and any(x.dtype in ("bool", None) and not x.weak for x in operands):
         return None  # some versions let `*` take a mask
     dtype = promote(operands)
     if holders := [operand for operand in operands if operand.dtype == dtype]:
