@@ -40,7 +40,7 @@ def _rows(array: Any, count: int | None) -> Any:
     return replace(array, shape=(count, *array.shape[1:]), scan=None, strides=None, requires_grad=None)
 
 
-def _metric(library: Library, y_true: Any, y_pred: Any, /, **options: Any) -> Unknown:
+def _metric(library: Library, y_true: Any, y_pred: Any, **options: Any) -> Unknown:
     truth, predicted = array_like(y_true), array_like(y_pred)
     checks.require_samples([truth, predicted])
     if None in (truth.shape, predicted.shape):
@@ -48,7 +48,7 @@ def _metric(library: Library, y_true: Any, y_pred: Any, /, **options: Any) -> Un
     return Unknown()
 
 
-def _ranking_metric(library: Library, y_true: Any, y_score: Any, /, **options: Any) -> Unknown:
+def _ranking_metric(library: Library, y_true: Any, y_score: Any, **options: Any) -> Unknown:
     """For two classes, it takes the score of the second alone."""
     _metric(library, y_true, y_score)
     truth, scores = array_like(y_true), array_like(y_score)
@@ -96,7 +96,9 @@ _CLASSIFICATION = words("accuracy_score classification_report confusion_matrix f
 RULES: dict[str, dict[str, Rule]] = {
     "sklearn.metrics": {
         **dict.fromkeys(_REGRESSION | _CLASSIFICATION, _paired_metric),
-        **dict.fromkeys(("precision_recall_curve", "roc_auc_score", "roc_curve"), _ranking_metric),
+        "precision_recall_curve": _ranking_metric,
+        "roc_auc_score": _ranking_metric,
+        "roc_curve": _ranking_metric,
         "log_loss": _metric,
     },
     "sklearn.model_selection": {"train_test_split": _train_test_split},
