@@ -93,13 +93,11 @@ def _width(y: Spec) -> int | None:
 _REGRESSION = words("mean_absolute_error mean_squared_error r2_score root_mean_squared_error")
 _CLASSIFICATION = words("accuracy_score classification_report confusion_matrix f1_score precision_score recall_score")
 
+_METRICS: dict[str, Rule] = dict.fromkeys(_REGRESSION | _CLASSIFICATION, _paired_metric)
+_METRICS |= dict.fromkeys(("precision_recall_curve", "roc_auc_score", "roc_curve"), _ranking_metric)
+_METRICS["log_loss"] = _metric
+
 RULES: dict[str, dict[str, Rule]] = {
-    "sklearn.metrics": {
-        **dict.fromkeys(_REGRESSION | _CLASSIFICATION, _paired_metric),
-        "precision_recall_curve": _ranking_metric,
-        "roc_auc_score": _ranking_metric,
-        "roc_curve": _ranking_metric,
-        "log_loss": _metric,
-    },
+    "sklearn.metrics": _METRICS,
     "sklearn.model_selection": {"train_test_split": _train_test_split},
 }
