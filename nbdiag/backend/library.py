@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from types import FunctionType
 from typing import Any, ClassVar
 
 from nbdiag.backend.failure import Failure, LostFrame
@@ -74,3 +76,12 @@ class Library:
     def explain(self, failure: Failure) -> Violation | None:
         """A cause that the rules cannot find, or a better one. None leaves their verdict standing."""
         return None
+
+
+def closure_of(function: FunctionType) -> dict[str, Any]:
+    """The variables that a live function has captured, for `Library.lift`."""
+    variables = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):
+            variables[name] = cell.cell_contents
+    return variables

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
@@ -126,3 +127,8 @@ def dimension(size: object) -> int | None:
 def show(shape: Shape | None) -> str:
     """A shape as Python prints a tuple, with `?` for unknown sizes."""
     return "unknown shape" if shape is None else str(tuple(shape)).replace("None", "?")
+
+
+def parse_shape(text: str) -> Shape:
+    """The sizes in a message's text, such as `(2, 3)`, `[?,3]` or `2x3`."""
+    return tuple(int(size) if size.isdigit() else None for size in re.findall(r"\d+|\?|None", text))

@@ -11,6 +11,7 @@ from collections.abc import Hashable, Sequence
 from itertools import permutations
 
 from nbdiag.backend.rules.broadcasting import Meeting, meetings, merged
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec, show
 from nbdiag.check.findings import Findings, evidence_for, operand
 from nbdiag.check.guards import looks_at_shapes
@@ -18,10 +19,9 @@ from nbdiag.check.trail import Follower, Trail
 from nbdiag.check.traits import TOTALS, Pedigree, Reduction, Traits, made_by, plain_name
 from nbdiag.diagnose.fixes.changes import TRANSPOSE, applied, dropping_axes
 from nbdiag.infer.scope import Scope
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Step
 from nbdiag.report import Fix, Origin, Report, Severity, Shape
-from nbdiag.source import Unit, statement_of
+from nbdiag.source import Unit
 
 _MEASURES_A_GAP = frozenset(
     {"__sub__", "sub", "subtract", "__eq__", "eq", "equal", "__ne__", "ne", "not_equal", "isclose", "log_prob"}

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nbdiag.backend.libraries import ADAPTERS, library_named
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec, Unknown
 from nbdiag.check import faults, guards
 from nbdiag.check.expectations import AxisNames
@@ -21,7 +22,6 @@ from nbdiag.diagnose.reenact import Reached
 from nbdiag.infer.interpreter import Interpreter, OutOfSteps, Watcher
 from nbdiag.infer.names import names_in
 from nbdiag.infer.scope import Scope
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Step
 from nbdiag.report import Check, Report
 from nbdiag.source import MAX_SOURCE, Unit, parent
@@ -36,7 +36,7 @@ def dry_run(cell: Unit, namespace: Mapping[str, Any]) -> Check:
     if cell.tree is None:
         too_long = f"this cell is over the limit of {MAX_SOURCE:,} characters, so it was not checked"
         return Check(True, (), (), remarks=(too_long,) if len(cell.code) > MAX_SOURCE else ())
-    run = _DryRun(cell, namespace, "numpy")
+    run = _DryRun(cell, namespace, library_named("numpy").name)  # loading its adapter lets the cell import it
     if run.declared:
         others = (_DryRun(cell, namespace, library) for library in _other_array_libraries())
         run = max([run, *others], key=_DryRun.plausibility)
@@ -145,11 +145,14 @@ class _DryRun(Follower):
     def result(self) -> Check:
         self._report_faults()
         checked, unchecked = count_operations(self.machine.steps, self.unreached)
-        stopped = (self.cell.place(statement.lineno) for statement in self.unreached[:1])
-        remarks = (f"the check stopped in {place}, at its limit of {STEP_LIMIT:,} steps" for place in stopped)
-        return Check(
-            True, self.ledger.listing.result(), self.ledger.findings.result(), checked, unchecked, tuple(remarks)
-        )
+        lines, findings = self.ledger.listing.result(), self.ledger.findings.result()
+        return Check(True, lines, findings, checked, unchecked, tuple(self._remarks()))
+
+    def _remarks(self) -> Iterator[str]:
+        for statement in self.unreached[:1]:
+            yield f"the check stopped in {self.cell.place(statement.lineno)}, at its limit of {STEP_LIMIT:,} steps"
+        for package in sorted(_imported_by(self.cell) & ADAPTERS.keys() - sys.modules.keys()):
+            yield f"a dry run imports nothing, so import `{package}` in an earlier cell to have its operations checked"
 
     def _report_faults(self) -> None:
         passing = {step.node for step in self.machine.steps if step.checked and not step.violation}
@@ -168,6 +171,13 @@ class _DryRun(Follower):
             if len(reported) <= _MAX_TRACED_FAULTS:
                 report = faults.trace_back(report, step, self.cell, self.namespace, self._rerun)
             self.ledger.findings.add(step.node, "error", trail, report, step.node)
+
+
+def _imported_by(cell: Unit) -> set[str]:
+    statements = cell.tree.body if cell.tree else []
+    modules = [alias.name for line in statements if isinstance(line, ast.Import) for alias in line.names]
+    modules += [line.module or "" for line in statements if isinstance(line, ast.ImportFrom)]
+    return {module.partition(".")[0] for module in modules}
 
 
 def _may_be_described(value: Any) -> bool:

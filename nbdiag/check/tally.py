@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from nbdiag.backend.model import Model
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Unknown
 from nbdiag.infer.builtin_functions import Builtin
-from nbdiag.infer.standins import Live, Number, tensors_in
+from nbdiag.infer.standins import Live, Number
 from nbdiag.infer.steps import Step
 from nbdiag.source import parent
 

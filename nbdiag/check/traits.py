@@ -8,13 +8,13 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from nbdiag.backend.model import Model
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec
 from nbdiag.diagnose.fixes.undo import keep_axis
 from nbdiag.diagnose.origin.script import lines_behind
 from nbdiag.infer.interpreter import Interpreter, OutOfSteps, Watcher
 from nbdiag.infer.names import names_in
 from nbdiag.infer.scope import Scope
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Step
 from nbdiag.report import Fix, Place, Shape
 from nbdiag.source import Unit, history, statement_of

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import show
 from nbdiag.backend.violation import Blame, Remedy, Violation
 from nbdiag.diagnose.fixes import advice, find_fixes
 from nbdiag.diagnose.fixes.trial import Rerun
 from nbdiag.diagnose.layers import layers_up_to
 from nbdiag.diagnose.origin.story import tell_origin
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Step
 from nbdiag.report import Report
 from nbdiag.source import statement_of

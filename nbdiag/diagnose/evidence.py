@@ -11,6 +11,7 @@ from typing import Any
 from nbdiag.backend.libraries import library_named
 from nbdiag.backend.library import Library
 from nbdiag.backend.model import Model
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec, Unknown
 from nbdiag.backend.violation import Violation
 from nbdiag.diagnose.held import held_arguments
@@ -18,7 +19,7 @@ from nbdiag.diagnose.scene import Scene
 from nbdiag.infer import attributes, operators
 from nbdiag.infer.catalog import BoundRule
 from nbdiag.infer.joins import could_be, is_vague
-from nbdiag.infer.standins import Live, Method, is_number, tensors_in
+from nbdiag.infer.standins import Live, Method, is_number
 from nbdiag.infer.steps import Argument, Step
 from nbdiag.report import Evidence, Shape
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from itertools import pairwise
 
 from nbdiag.backend.model import Model, passes_of
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Violation
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Step
 from nbdiag.report import LayerPass
 
@@ -42,7 +42,7 @@ def _is_layer_call(step: Step) -> bool:
 
 def _passes_behind(step: Step) -> list[LayerPass]:
     """Follow each op's first tensor back, and note the layers on that way."""
-    passes = []
+    passes: list[LayerPass] = []
     provenance = step.scope.machine.provenance
     for _ in range(_MAX_STEPS):
         tensor = next(iter(tensors_in(step.args)), None)

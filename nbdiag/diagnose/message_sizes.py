@@ -13,10 +13,10 @@ from nbdiag.backend.failure import Failure
 from nbdiag.backend.naming import source_of
 from nbdiag.backend.rules.array_like import arrays_among
 from nbdiag.backend.rules.wording import blame, given, has_rank
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec, Unknown, show
 from nbdiag.backend.violation import Violation
 from nbdiag.diagnose.evidence import SIZE_WORDS
-from nbdiag.infer.standins import tensors_in
 
 _MESSAGE_LIMIT = 1000
 _MAX_TIES = 3

@@ -8,9 +8,10 @@ from typing import Any
 
 from nbdiag.backend.naming import counted
 from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec, Unknown
 from nbdiag.backend.violation import Blame, Violation
-from nbdiag.infer.standins import Dims, tensors_in
+from nbdiag.infer.standins import Dims
 from nbdiag.infer.steps import Step, parts_of
 from nbdiag.report import Evidence, Operand
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from nbdiag.backend.libraries import LEAVE_FUNCTIONS_UNLABELLED, library_of_module
 from nbdiag.backend.library import Library, Rule
@@ -23,10 +23,11 @@ class _Index:
         self.models = _by_identity(library.models)
 
 
-class BoundRule(NamedTuple):
-    library: Library
-    name: str
-    rule: Rule
+class BoundRule:
+    def __init__(self, library: Library, name: str, rule: Rule) -> None:
+        self.library = library
+        self.name = name
+        self.rule = rule
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.library.apply(self.name, self.rule, args, kwargs)

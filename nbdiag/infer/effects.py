@@ -11,10 +11,11 @@ from typing import Any
 from nbdiag.backend.libraries import library_of_module
 from nbdiag.backend.model import Model, Op
 from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec, Unknown
 from nbdiag.infer.names import body_names, names_in
 from nbdiag.infer.scope import Scope
-from nbdiag.infer.standins import Bound, Class, Function, Instance, Live, Stream, tensors_in
+from nbdiag.infer.standins import Bound, Class, Function, Instance, Live, Stream
 from nbdiag.infer.static import module_name, objects_within, stored_attributes
 from nbdiag.infer.steps import Step
 from nbdiag.source import parent

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import collections
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
+from nbdiag.backend.library import closure_of
 from nbdiag.backend.values import Spec, Unknown
 from nbdiag.infer import catalog
 from nbdiag.infer.builtin_functions import builtin_op
@@ -159,7 +160,8 @@ class Reader:
         if definition is None:
             return None
         unit, node = definition
-        closure = Scope(self.machine, unit, self.machine.namespace(live.__globals__), live=_closure_of(live))
+        captured = dict.fromkeys(live.__code__.co_freevars, MISSING) | closure_of(live)
+        closure = Scope(self.machine, unit, self.machine.namespace(live.__globals__), live=captured)
         defaults = _defaults_of(live)
         return Function(node, unit, closure, lambda parameter: self.read(defaults[parameter]))
 
@@ -190,16 +192,6 @@ _CONVERTERS: dict[int, Callable[[Reader, Any], Any]] = {
 @functools.lru_cache(maxsize=64)
 def _record_class(fields: tuple[str, ...]) -> Any:
     return collections.namedtuple("Record", fields, rename=True)
-
-
-def _closure_of(function: FunctionType) -> Mapping[str, object]:
-    variables = {}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        try:
-            variables[name] = cell.cell_contents
-        except ValueError:
-            variables[name] = MISSING
-    return variables
 
 
 def _defaults_of(function: FunctionType) -> dict[str, object]:

@@ -9,13 +9,13 @@ from typing import Any
 from nbdiag.backend.libraries import library_named
 from nbdiag.backend.model import Model
 from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Blame, Violation
 from nbdiag.diagnose.fixes import changes, edits
 from nbdiag.diagnose.fixes.changes import Change, applied
 from nbdiag.diagnose.fixes.edits import Candidate
 from nbdiag.diagnose.operands import subject_of
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Step
 
 _NOT_THE_OPERANDS_FAULT = ("axis", "reshape", "truth", "contiguous", "ragged", "gradient", "backward")

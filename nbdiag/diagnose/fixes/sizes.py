@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nbdiag.backend.model import Model
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Blame, Violation
 from nbdiag.diagnose.fixes.edits import BINDS_TIGHTLY, Candidate
 from nbdiag.diagnose.operands import subject_of
 from nbdiag.diagnose.origin import flow
 from nbdiag.diagnose.origin.sentences import variable_of
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Provenance, Step
 from nbdiag.source import Unit, statement_of
 

@@ -6,13 +6,13 @@ import ast
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Violation
 from nbdiag.diagnose.fixes.edits import Candidate, parse
 from nbdiag.diagnose.reenact import Reached
 from nbdiag.infer.interpreter import OutOfSteps, Watcher
 from nbdiag.infer.joins import is_vague
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Step, position_of
 from nbdiag.source import statement_of
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from nbdiag.backend.libraries import library_named
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Blame, Violation
 from nbdiag.diagnose.fixes import edits
@@ -14,7 +15,6 @@ from nbdiag.diagnose.fixes.changes import TRANSPOSE, applied, dropping_axes, ins
 from nbdiag.diagnose.fixes.edits import Candidate
 from nbdiag.diagnose.operands import subject_of
 from nbdiag.diagnose.origin import flow
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Step
 
 _REDUCTIONS = frozenset(

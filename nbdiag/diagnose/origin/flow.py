@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nbdiag.backend.model import Model
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Series, Spec
-from nbdiag.infer.standins import Stream, tensors_in
+from nbdiag.infer.standins import Stream
 from nbdiag.infer.steps import Provenance, Step
 from nbdiag.source import parent
 

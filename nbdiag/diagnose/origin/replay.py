@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from nbdiag.backend.model import Model
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Unknown
 from nbdiag.diagnose.evidence import agrees
 from nbdiag.diagnose.origin.anchors import Anchors, pair_with_twin
@@ -20,7 +21,6 @@ from nbdiag.infer.interpreter import Interpreter, OutOfSteps, Watcher
 from nbdiag.infer.joins import could_be, is_vague
 from nbdiag.infer.names import body_names, names_in
 from nbdiag.infer.scope import Scope
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Step, position_of
 from nbdiag.source import Unit, statement_of
 

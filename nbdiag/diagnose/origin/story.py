@@ -7,12 +7,12 @@ from itertools import zip_longest
 from typing import Any
 
 from nbdiag.backend.model import Model
+from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Blame, Violation
 from nbdiag.diagnose.operands import is_bad_index, subject_of
 from nbdiag.diagnose.origin import flow, sentences
 from nbdiag.diagnose.origin.sentences import Subject, Told
-from nbdiag.infer.standins import tensors_in
 from nbdiag.infer.steps import Provenance, Step
 from nbdiag.report import Origin
 from nbdiag.source import statement_of

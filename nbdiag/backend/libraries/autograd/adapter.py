@@ -10,9 +10,9 @@ from nbdiag.backend.failure import Failure
 from nbdiag.backend.libraries.autograd import errors
 from nbdiag.backend.libraries.autograd.boxes import Box, is_box, unboxed
 from nbdiag.backend.libraries.autograd.derivatives import BY_NAME
-from nbdiag.backend.libraries.jax.transforms.lifting import closure_of, transformed
+from nbdiag.backend.libraries.jax.transforms.lifting import transformed
 from nbdiag.backend.libraries.numpy import LIBRARY as NUMPY
-from nbdiag.backend.library import Library, Rule
+from nbdiag.backend.library import Library, Rule, closure_of
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Violation
 

@@ -11,8 +11,7 @@ from nbdiag.backend.libraries.flax import computing, errors, linen, nnx
 from nbdiag.backend.libraries.jax import LIBRARY as JAX
 from nbdiag.backend.libraries.jax.transforms.base import Jit
 from nbdiag.backend.libraries.jax.transforms.derivatives import Grad, ValueAndGrad
-from nbdiag.backend.libraries.jax.transforms.lifting import closure_of
-from nbdiag.backend.library import Library, Rule
+from nbdiag.backend.library import Library, Rule, closure_of
 from nbdiag.backend.model import Model, Op
 from nbdiag.backend.violation import Violation
 

@@ -8,11 +8,11 @@ from nbdiag.backend.failure import Failure
 from nbdiag.backend.libraries.flax.linen import as_initialised
 from nbdiag.backend.libraries.flax.variables import Kernel
 from nbdiag.backend.libraries.jax import LIBRARY as JAX
-from nbdiag.backend.libraries.jax.explain.reading import Explainers, parsed
+from nbdiag.backend.libraries.jax.explain.reading import Explainers
 from nbdiag.backend.naming import name
 from nbdiag.backend.rules.neural.channels import Layout, require_channels
 from nbdiag.backend.rules.neural.dense import require_features
-from nbdiag.backend.values import Spec, show
+from nbdiag.backend.values import Spec, parse_shape, show
 from nbdiag.backend.violation import Advice, Blame, Violation
 
 _SHAPE = r"\([\d, ]*\)"
@@ -31,7 +31,7 @@ def _dotted(path: str, *more: str) -> str:
 
 
 def _parameter_shape(failure: Failure, found: re.Match[str]) -> Violation | None:
-    stored, needed = parsed(found["stored"]), parsed(found["needed"])
+    stored, needed = parse_shape(found["stored"]), parse_shape(found["needed"])
     inputs = failure.args if failure.op in ("__call__", "apply") else ()
     x = next((value for value in inputs if isinstance(value, Spec)), None)
     if found["name"] == "kernel" and x is not None and x.shape and len(stored) == len(needed) > 1:

@@ -9,11 +9,11 @@ from nbdiag.backend.failure import Failure
 from nbdiag.backend.libraries.keras import inputs, losses
 from nbdiag.backend.libraries.keras.networks import Network
 from nbdiag.backend.libraries.keras.tensors import NAME
-from nbdiag.backend.libraries.tensorflow.errors import gist, parse_shape
-from nbdiag.backend.libraries.tensorflow.operands import leaves
+from nbdiag.backend.libraries.tensorflow.errors import gist
 from nbdiag.backend.naming import name, source_of
 from nbdiag.backend.rules.wording import axes
-from nbdiag.backend.values import Spec, show
+from nbdiag.backend.structures import leaves
+from nbdiag.backend.values import Spec, parse_shape, show
 from nbdiag.backend.violation import Advice, Blame, Violation
 from nbdiag.report import Shape
 

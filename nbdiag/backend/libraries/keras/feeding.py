@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from nbdiag.backend.libraries.keras import tensors
 from nbdiag.backend.libraries.tensorflow.data import Dataset
-from nbdiag.backend.libraries.tensorflow.operands import leaves, map_leaves
 from nbdiag.backend.naming import counted
 from nbdiag.backend.rules.sizes import differ, smaller
+from nbdiag.backend.structures import leaves, map_leaves
 from nbdiag.backend.values import Spec, Unknowable, Unknown, dimension, show
 from nbdiag.backend.violation import Advice, Blame, Violation
 

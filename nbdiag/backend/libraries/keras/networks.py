@@ -18,10 +18,10 @@ from nbdiag.backend.libraries.keras.inputs import (
 from nbdiag.backend.libraries.keras.layers.base import Layer
 from nbdiag.backend.libraries.keras.layers.core import InputLayer
 from nbdiag.backend.libraries.keras.tensors import Output
-from nbdiag.backend.libraries.tensorflow.operands import leaves, map_leaves
 from nbdiag.backend.model import Model, through_layers
 from nbdiag.backend.naming import source_of
 from nbdiag.backend.rules.wording import Running, given
+from nbdiag.backend.structures import leaves, map_leaves
 from nbdiag.backend.values import Spec, Unknowable, Unknown
 from nbdiag.backend.violation import Violation
 

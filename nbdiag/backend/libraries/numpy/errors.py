@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from nbdiag.backend.failure import Failure
-from nbdiag.backend.libraries.numpy.messages import SHAPE, parsed
+from nbdiag.backend.libraries.numpy.messages import SHAPE
 from nbdiag.backend.rules.arguments import no_such_axis, not_an_integer
 from nbdiag.backend.rules.broadcasting import clashing_axis, merged
 from nbdiag.backend.rules.dtypes import described, kind_of
@@ -14,7 +14,7 @@ from nbdiag.backend.rules.indexing import out_of_range
 from nbdiag.backend.rules.scalars import ambiguous_truth, not_one_value
 from nbdiag.backend.rules.tables import UNARY
 from nbdiag.backend.rules.wording import Running, blame
-from nbdiag.backend.values import Contents, Spec, show
+from nbdiag.backend.values import Contents, Spec, parse_shape, show
 from nbdiag.backend.violation import Advice, Blame, Rewrite, Violation
 
 
@@ -33,7 +33,7 @@ def _only(failure: Failure, test: Callable[[Spec], bool]) -> Spec | None:
 
 
 def _memory(failure: Failure, found: re.Match[str]) -> Violation:
-    amount, shape, dtype = found[1], parsed(found[2]), found[3]
+    amount, shape, dtype = found[1], parse_shape(found[2]), found[3]
     requirement = f"that takes {amount} as {dtype}, more memory than could be had"
     advice = Advice("work in batches, or use a sparse matrix or a smaller dtype")
     if len(failure.tensors) == 2 and None not in (tensor.shape for tensor in failure.tensors):

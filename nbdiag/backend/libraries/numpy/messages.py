@@ -9,20 +9,17 @@ from typing import NamedTuple
 from nbdiag.backend.failure import Failure
 from nbdiag.backend.naming import source_of
 from nbdiag.backend.rules.dtypes import words
+from nbdiag.backend.values import parse_shape
 from nbdiag.backend.violation import Advice, Blame, Kind, Violation
 from nbdiag.report import Shape
 
 SHAPE = r"\((?:\d+,? ?)*\)"
 
 
-def parsed(shape: str) -> Shape:
-    return tuple(map(int, re.findall(r"\d+", shape)))
-
-
 def shapes_in(message: str) -> Sequence[Shape] | None:
     broadcast = re.match(rf"operands could not be broadcast together with shapes ((?:{SHAPE} ?)+)$", message)
     found = broadcast or re.match(rf"shapes ({SHAPE} and {SHAPE}) not aligned", message)
-    return [parsed(shape) for shape in re.findall(SHAPE, found[1])] if found else None
+    return [parse_shape(shape) for shape in re.findall(SHAPE, found[1])] if found else None
 
 
 class _Reading(NamedTuple):

@@ -18,11 +18,12 @@ from nbdiag.backend.libraries.tensorflow import (
     promotion,
     tracing,
 )
-from nbdiag.backend.libraries.tensorflow.operands import NAME, leaves
+from nbdiag.backend.libraries.tensorflow.operands import NAME
 from nbdiag.backend.library import Rule
 from nbdiag.backend.model import Model
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import is_number
+from nbdiag.backend.structures import leaves
 from nbdiag.backend.values import Spec, Unknowable
 from nbdiag.backend.violation import Violation
 from nbdiag.report import Shape

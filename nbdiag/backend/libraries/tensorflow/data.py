@@ -9,12 +9,13 @@ from typing import Any
 
 from nbdiag.backend.libraries import library_named
 from nbdiag.backend.libraries.tensorflow.creation import constant
-from nbdiag.backend.libraries.tensorflow.operands import NAME, leaves, map_leaves
+from nbdiag.backend.libraries.tensorflow.operands import NAME
 from nbdiag.backend.libraries.tensorflow.tracing import TensorSpec
 from nbdiag.backend.model import Model
 from nbdiag.backend.naming import counted
 from nbdiag.backend.rules.sizes import differ, smaller
 from nbdiag.backend.rules.wording import blame
+from nbdiag.backend.structures import leaves, map_leaves
 from nbdiag.backend.values import Series, Spec, Unknowable, Unknown, dimension, show
 from nbdiag.backend.violation import Advice, Violation
 

@@ -9,13 +9,13 @@ from typing import Any
 from nbdiag.backend.failure import Failure
 from nbdiag.backend.libraries.tensorflow import dtype_errors
 from nbdiag.backend.libraries.tensorflow.data import Dataset
-from nbdiag.backend.libraries.tensorflow.operands import leaves
 from nbdiag.backend.naming import counted, name, source_of
 from nbdiag.backend.rules.arguments import is_sequence
 from nbdiag.backend.rules.dtype_codes import suspects
 from nbdiag.backend.rules.dtypes import kind_of, words
 from nbdiag.backend.rules.wording import axes, has_rank
-from nbdiag.backend.values import Spec, show
+from nbdiag.backend.structures import leaves
+from nbdiag.backend.values import Spec, parse_shape, show
 from nbdiag.backend.violation import Advice, Blame, Rewrite, Violation
 from nbdiag.report import Shape
 
@@ -24,10 +24,6 @@ Match = re.Match[str]
 _SHAPE = r"[\[(]([\d,? ]*|(?:\d|None|[, ])*)[\])]"
 _ELEMENTWISE = words("__add__ __sub__ __mul__ __truediv__ __pow__ add subtract multiply divide maximum minimum")
 _PRODUCTS = ("__matmul__", "matmul")
-
-
-def parse_shape(sizes: str) -> Shape:
-    return tuple(int(size) if size.isdigit() else None for size in re.findall(r"\d+|\?|None", sizes))
 
 
 def shapes_in(message: str) -> Sequence[Shape] | None:

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from nbdiag.backend.libraries.tensorflow import data, tracing
-from nbdiag.backend.libraries.tensorflow.operands import NAME, Ragged, map_leaves
+from nbdiag.backend.libraries.tensorflow.operands import NAME, Ragged
 from nbdiag.backend.model import Op
 from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.structures import map_leaves
 from nbdiag.backend.values import SCAN_LIMIT, Contents, DType, Spec, Unknown
 from nbdiag.report import Shape
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from nbdiag.backend.rules.arguments import integer, listed
-from nbdiag.backend.values import Contents, Spec, Unknowable, Unknown
+from nbdiag.backend.values import Contents, Spec, Unknowable
 from nbdiag.report import Shape
 
 NAME = "tensorflow"
@@ -49,21 +48,3 @@ def integers(values: Any) -> list[int]:
     if len(known) < len(found):
         raise Unknowable
     return known
-
-
-def leaves(structure: Any) -> list[Any]:
-    """The items of nested tuples, lists and dicts."""
-    if isinstance(structure, dict):
-        structure = list(structure.values())
-    return [leaf for item in structure for leaf in leaves(item)] if type(structure) in (list, tuple) else [structure]
-
-
-def map_leaves(change: Callable[..., Any], structure: Any, *others: Any) -> Any:
-    """The structure with each item changed, given the items in the same place of the others."""
-    if any(isinstance(other, Unknown) for other in others):
-        return Unknown()
-    if isinstance(structure, dict):
-        return {key: map_leaves(change, item, *(other[key] for other in others)) for key, item in structure.items()}
-    if type(structure) in (list, tuple):
-        return type(structure)(map_leaves(change, *items) for items in zip(structure, *others, strict=True))
-    return change(structure, *others)

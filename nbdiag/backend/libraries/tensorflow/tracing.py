@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Self
 
-from nbdiag.backend.libraries.tensorflow.operands import NAME, map_leaves
+from nbdiag.backend.libraries.tensorflow.operands import NAME
 from nbdiag.backend.library import Library
 from nbdiag.backend.model import Model, Op
 from nbdiag.backend.rules.arguments import listed
 from nbdiag.backend.rules.dtypes import is_number
 from nbdiag.backend.rules.sizes import differ
+from nbdiag.backend.structures import map_leaves
 from nbdiag.backend.values import DType, Spec, Unknown, dimension, show
 from nbdiag.backend.violation import Advice, Blame, Violation
 

@@ -11,7 +11,6 @@ from nbdiag.backend.libraries.torch import effects, live, modes, promotion, tabl
 from nbdiag.backend.libraries.torch.explain import explain, message_shapes
 from nbdiag.backend.libraries.torch.operands import (
     is_numpy_array,
-    leaves,
     not_a_tensor,
     require_same_device,
     require_same_dtype,
@@ -22,6 +21,7 @@ from nbdiag.backend.library import Rule
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.rules.wording import given
+from nbdiag.backend.structures import leaves
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Violation
 from nbdiag.report import Shape

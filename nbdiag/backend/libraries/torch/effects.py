@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from nbdiag.backend.libraries.torch import modes
-from nbdiag.backend.libraries.torch.operands import leaves, placed, tensors_in
+from nbdiag.backend.libraries.torch.operands import placed, tensors_in
 from nbdiag.backend.libraries.torch.strides import contiguous_strides
 from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.structures import leaves
 from nbdiag.backend.values import Spec, Unknown
 
 

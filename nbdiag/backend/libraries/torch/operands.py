@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from nbdiag.backend.libraries.torch import modes
 from nbdiag.backend.naming import name, source_of
 from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.rules.wording import blame, called
+from nbdiag.backend.structures import leaves
 from nbdiag.backend.values import Spec, Unknowable
 from nbdiag.backend.violation import Advice, Blame, Remedy, Rewrite, Violation
 
 _DTYPES_OF_KIND = {"float": "float16, bfloat16, float32 or float64", "int": "any integer dtype"}
-
-
-def leaves(values: Iterable[Any]) -> Iterator[Any]:
-    for value in values:
-        if isinstance(value, (list, tuple, dict)):
-            yield from leaves(value.values() if isinstance(value, dict) else value)
-        else:
-            yield value
 
 
 def tensors_in(*values: Any) -> list[Spec]:

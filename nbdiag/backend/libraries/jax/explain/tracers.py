@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from nbdiag.backend.failure import Failure
-from nbdiag.backend.libraries.jax.explain.reading import TYPE, Explainers, arguments_of, only, parsed
+from nbdiag.backend.libraries.jax.explain.reading import TYPE, Explainers, arguments_of, only
 from nbdiag.backend.naming import name
-from nbdiag.backend.values import Spec, show
+from nbdiag.backend.values import Spec, parse_shape, show
 from nbdiag.backend.violation import Advice, Blame, Remedy, Rewrite, Violation
 
 _MAKE_STATIC = "compute it from shapes and Python numbers, or list the argument in `static_argnames`"
@@ -22,7 +22,7 @@ def _traced_operand(failure: Failure, found: re.Match[str]) -> Any:
     arrays = [value for value in arguments_of(failure) if isinstance(value, Spec) and value.library == "jax"]
     if found.re.groups < 2:
         return next((array for array in arrays if array.shape == () and array.contents is None), None)
-    return only(arrays, lambda array: (array.dtype, array.shape) == (found[1], parsed(found[2])))
+    return only(arrays, lambda array: (array.dtype, array.shape) == (found[1], parse_shape(found[2])))
 
 
 def _is_numpy(value: Any) -> bool:
@@ -50,7 +50,7 @@ def _needs_value(use: str, advice: str, topic: str) -> Callable[[Failure, re.Mat
     def explainer(failure: Failure, found: re.Match[str]) -> Violation:
         culprit = _traced_operand(failure, found)
         if found.re.groups >= 2:
-            kind = f"{found[1]} {f'array of shape {show(shape)}' if (shape := parsed(found[2])) else 'scalar'}"
+            kind = f"{found[1]} {f'array of shape {show(shape)}' if (shape := parse_shape(found[2])) else 'scalar'}"
         else:
             kind = f"{culprit.dtype} scalar" if isinstance(culprit, Spec) and culprit.dtype else "value"
         op = "indexing" if failure.op == "__getitem__" else f"`{(failure.op or 'this line').strip('_')}`"

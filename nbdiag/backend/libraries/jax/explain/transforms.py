@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from nbdiag.backend.failure import Failure
-from nbdiag.backend.libraries.jax.explain.reading import TYPE, Explainers, arguments_of, only, parsed
+from nbdiag.backend.libraries.jax.explain.reading import TYPE, Explainers, arguments_of, only
 from nbdiag.backend.libraries.jax.promotion import canonical
 from nbdiag.backend.libraries.jax.transforms import control_flow
 from nbdiag.backend.libraries.jax.transforms.base import function_name, transform_of
@@ -21,7 +21,7 @@ from nbdiag.backend.libraries.jax.transforms.derivatives import (
 )
 from nbdiag.backend.naming import name
 from nbdiag.backend.rules.dtypes import kind_of
-from nbdiag.backend.values import Spec, Unknown, show
+from nbdiag.backend.values import Spec, Unknown, parse_shape, show
 from nbdiag.backend.violation import Advice, Blame, Violation
 
 
@@ -37,7 +37,7 @@ def _differentiated(failure: Failure) -> str:
 
 
 def _not_scalar(failure: Failure, found: re.Match[str]) -> Violation:
-    violation = not_scalar(_differentiated(failure), Spec(parsed(found[1]), None, "jax"))
+    violation = not_scalar(_differentiated(failure), Spec(parse_shape(found[1]), None, "jax"))
     replayed = (transform_of(step.result) for step in failure.earlier())
     outputs = [transform.output for transform in replayed if isinstance(transform, Grad)]
     if (output := only(outputs, lambda value: isinstance(value, Unknown))) is not None:
@@ -107,7 +107,7 @@ def _is_integer(value: Any) -> bool:
 def _difference(found: re.Match[str], path: str = "") -> Difference:
     """From a match whose last four groups are two types."""
     first_dtype, first_sizes, second_dtype, second_sizes = found.groups()[-4:]
-    shapes = parsed(first_sizes), parsed(second_sizes)
+    shapes = parse_shape(first_sizes), parse_shape(second_sizes)
     if shapes[0] == shapes[1]:
         return Difference("dtype", path, None, None, (first_dtype, second_dtype))
     return Difference("shape", path, None, None, (f"shape {show(shapes[0])}", f"shape {show(shapes[1])}"))
@@ -161,11 +161,10 @@ def _inconsistent_sizes(failure: Failure, found: re.Match[str]) -> Violation | N
     if len(lines) < 2:
         return None
     (usual_size, usual_axis, usual, *_), (odd_size, odd_axis, odd, *_) = lines[:2]
-    blames = [
-        Blame(culprit, int(axis))
-        for _, axis, _, _, sizes in lines[:2]
-        if (culprit := only(failure.tensors, lambda tensor, sizes=sizes: tensor.shape == parsed(sizes))) is not None  # type: ignore[misc]
-    ]
+    blames = []
+    for _, axis, _, _, sizes in lines[:2]:
+        culprits = [tensor for tensor in failure.tensors if tensor.shape == parse_shape(sizes)]
+        blames += [Blame(culprits[0], int(axis))] if len(culprits) == 1 else []
     return Violation(
         "shape",
         f"the argument `{odd}` has {odd_size} on its mapped axis {odd_axis}, "
@@ -178,7 +177,7 @@ def _inconsistent_sizes(failure: Failure, found: re.Match[str]) -> Violation | N
 
 
 def _too_flat(failure: Failure, found: re.Match[str]) -> Violation:
-    shape = parsed(found[3])
+    shape = parse_shape(found[3])
     culprit = only(failure.tensors, lambda tensor: tensor.shape == shape)
     return Violation(
         "axis",

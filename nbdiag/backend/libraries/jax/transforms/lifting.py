@@ -11,6 +11,7 @@ from nbdiag.backend.libraries.jax.live import class_name
 from nbdiag.backend.libraries.jax.transforms.base import Checkpoint, Jit, Transform, transform_of
 from nbdiag.backend.libraries.jax.transforms.derivatives import Grad, Jacobian, ValueAndGrad
 from nbdiag.backend.libraries.jax.transforms.mapping import Vmap
+from nbdiag.backend.library import closure_of
 from nbdiag.backend.model import Op
 from nbdiag.backend.naming import Spelled
 from nbdiag.backend.rules.dialect import ArrayLibrary
@@ -26,16 +27,6 @@ _BY_CODE: dict[str, tuple[type[Transform], tuple[str, ...]]] = {
     "vmap_f": (Vmap, ("in_axes", "out_axes", "axis_size")),
     "fun_remat": (Checkpoint, ("static_argnums",)),
 }
-
-
-def closure_of(function: FunctionType) -> dict[str, Any]:
-    variables = {}
-    for variable, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        try:
-            variables[variable] = cell.cell_contents
-        except ValueError:
-            continue
-    return variables
 
 
 def lift(library: ArrayLibrary, value: Any, read: Read) -> Any:

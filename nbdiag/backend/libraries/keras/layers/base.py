@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 from nbdiag.backend.libraries.keras import tensors
 from nbdiag.backend.libraries.keras.tensors import NAME, Output
-from nbdiag.backend.libraries.tensorflow.operands import leaves, map_leaves
 from nbdiag.backend.model import Model
 from nbdiag.backend.rules.arguments import new_shape
 from nbdiag.backend.rules.neural.expectation import Takes
 from nbdiag.backend.rules.wording import Running, given
+from nbdiag.backend.structures import leaves, map_leaves
 from nbdiag.backend.values import Spec, Unknowable, Unknown, dimension
 from nbdiag.backend.violation import Rewrite, Violation
 

@@ -18,9 +18,10 @@ from nbdiag.backend.libraries.torch.explain.steps import (
 from nbdiag.backend.libraries.torch.gradients import not_in_graph
 from nbdiag.backend.libraries.torch.nn.losses import Loss
 from nbdiag.backend.libraries.torch.nn.module import Module
-from nbdiag.backend.libraries.torch.operands import leaves, tensors_in
+from nbdiag.backend.libraries.torch.operands import tensors_in
 from nbdiag.backend.naming import counted
 from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.structures import leaves
 from nbdiag.backend.values import Unknown, show
 from nbdiag.backend.violation import Advice, Blame, Violation
 

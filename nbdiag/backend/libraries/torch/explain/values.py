@@ -6,12 +6,13 @@ import re
 
 from nbdiag.backend.failure import Failure
 from nbdiag.backend.libraries.torch.explain.messages import DTYPE_OF_NAME, TYPE_NAME
-from nbdiag.backend.libraries.torch.operands import is_numpy_array, leaves, not_a_tensor, tensors_in
+from nbdiag.backend.libraries.torch.operands import is_numpy_array, not_a_tensor, tensors_in
 from nbdiag.backend.libraries.torch.tensors.conversion import require_plain
 from nbdiag.backend.libraries.torch.tensors.views import not_viewable
 from nbdiag.backend.naming import name
 from nbdiag.backend.rules.arguments import shape_argument, unpacked
 from nbdiag.backend.rules.dtypes import kind_of
+from nbdiag.backend.structures import leaves
 from nbdiag.backend.values import Spec, show
 from nbdiag.backend.violation import Advice, Blame, Rewrite, Violation
 

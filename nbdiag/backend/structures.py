@@ -1,0 +1,36 @@
+"""Values inside nested tuples, lists and dicts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from nbdiag.backend.values import Spec, Unknown
+
+
+def leaves(structure: Any) -> list[Any]:
+    if isinstance(structure, dict):
+        structure = list(structure.values())
+    is_container = isinstance(structure, list | tuple) and not callable(structure)
+    return [leaf for item in structure for leaf in leaves(item)] if is_container else [structure]
+
+
+def map_leaves(change: Callable[..., Any], structure: Any, *others: Any) -> Any:
+    """The structure with each item changed, given the items in the same place of the others."""
+    if any(isinstance(other, Unknown) for other in others):
+        return Unknown()
+    if isinstance(structure, dict):
+        return {key: map_leaves(change, item, *(other[key] for other in others)) for key, item in structure.items()}
+    if type(structure) in (list, tuple):
+        return type(structure)(map_leaves(change, *items) for items in zip(structure, *others, strict=True))
+    return change(structure, *others)
+
+
+def tensors_in(value: Any, depth: int = 3) -> list[Spec]:
+    """The distinct tensors in a value and in the containers inside it."""
+    if isinstance(value, Spec):
+        return [value]
+    if not depth or not isinstance(value, list | tuple | dict):
+        return []
+    items = {id(item): item for item in (value.values() if isinstance(value, dict) else value)}
+    return list(dict.fromkeys(tensor for item in items.values() for tensor in tensors_in(item, depth - 1)))
