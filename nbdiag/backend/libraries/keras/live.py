@@ -36,6 +36,7 @@ def attributes(instance: object, stored: Mapping[str, Any]) -> Mapping[str, obje
     """A layer's attributes under the names that its model uses."""
     if not _is_layer(instance):
         return stored
+    stored = {**stored.get("_modules", {}), **stored}  # where the torch backend keeps inner layers
     found = {name: value for name, value in stored.items() if name != "build"}  # Keras's wrapper hides the user's
     shapes = stored.get("_build_shapes_dict")
     found["_built_for"] = next(iter(dict.values(shapes)), None) if issubclass(type(shapes), dict) else None  # type: ignore[arg-type]

@@ -7,18 +7,18 @@ from typing import Any
 from nbdiag.backend.libraries.keras import tensors
 from nbdiag.backend.library import Library, Rule
 from nbdiag.backend.naming import counted
-from nbdiag.backend.rules import creation, elementwise, tables
+from nbdiag.backend.rules import creation, elementwise, reshaping, tables
 from nbdiag.backend.rules.arguments import integer
 from nbdiag.backend.rules.conversion import as_spec
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import words
-from nbdiag.backend.values import Spec, dimension
+from nbdiag.backend.values import Spec, Unknowable, dimension
 from nbdiag.backend.violation import Advice, Blame, Violation
 
 _AS_IN_NUMPY = words(
     """abs absolute negative square sqrt exp log log1p sin cos tanh sign add subtract multiply divide power maximum
     minimum equal not_equal less less_equal greater greater_equal sum prod mean std var max min argmax argmin any all
-    matmul einsum reshape transpose expand_dims squeeze concatenate stack tile broadcast_to clip zeros ones zeros_like
+    matmul einsum reshape transpose expand_dims concatenate stack tile broadcast_to clip zeros ones zeros_like
     ones_like"""
 )
 _OPERATORS = words("add sub mul truediv pow neg lt le gt ge matmul getitem")
@@ -26,6 +26,12 @@ _OPERATORS = words("add sub mul truediv pow neg lt le gt ge matmul getitem")
 
 def one_hot(library: ArrayLibrary, x: Any, num_classes: Any) -> Spec:
     return library.result((*as_spec(library, x).dims, integer(num_classes)), tensors.floatx())
+
+
+def squeeze(library: ArrayLibrary, x: Any, axis: Any = None) -> Spec:
+    if tensors.backend() == "torch":
+        raise Unknowable  # it leaves a longer axis alone
+    return reshaping.squeeze(library, x, axis)
 
 
 def to_categorical(library: Library, x: Any, num_classes: Any = None) -> Spec:
@@ -58,6 +64,7 @@ FUNCTIONS: dict[str, Rule] = {
     "cast": elementwise.astype,
     "one_hot": one_hot,
     "shape": creation.measure("shape"),
+    "squeeze": squeeze,
     "where": elementwise.where,
 }
 
