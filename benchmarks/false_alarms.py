@@ -39,6 +39,7 @@ PRELUDES = {
 LEAVES_THE_PROCESS = (
     r"https?:|ftp:|fetch_|datasets\.[afe]|scipy\.datasets|DataSource|input\(|\.test\(|/tmp|n_jobs|workers"
 )
+CHANGES_THE_PROCESS = r"set_default_|use_deterministic|set_grad_enabled"
 SECONDS_PER_EXAMPLE = 1
 
 
@@ -56,7 +57,7 @@ def docstrings(package):
                 seen.add(text)
                 with contextlib.suppress(ValueError):
                     sources = [example.source for example in doctest.DocTestParser().get_examples(text)]
-                    if sources and not re.search(LEAVES_THE_PROCESS, "".join(sources)):
+                    if sources and not re.search(f"{LEAVES_THE_PROCESS}|{CHANGES_THE_PROCESS}", "".join(sources)):
                         yield path, sources
 
 

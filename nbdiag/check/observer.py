@@ -13,6 +13,7 @@ from types import CodeType, FrameType
 from nbdiag.check.expectations import AxisNames
 from nbdiag.check.frames import Body, Line, body_of, can_resume
 from nbdiag.check.ledger import Ledger
+from nbdiag.check.listing import outputs_of
 from nbdiag.check.tracers import tracer_for
 from nbdiag.check.trail import Stop, Trail
 from nbdiag.check.visit import Visit
@@ -115,6 +116,8 @@ class Observer:
                 activation.names.release(line[-1])
             return False
         self._look(self._begin, frame, body, line)
+        if self._tracer and any(map(_resizes_in_place, line)):
+            self._tracer.step_aside()
         return True
 
     def returned(self, frame: FrameType, value: object) -> bool:
@@ -124,11 +127,15 @@ class Observer:
             self._look(visit.complete, frame.f_globals, frame, (), value)
         return activation is not None
 
+    def expects_more(self) -> bool:
+        bodies = filter(None, (self._bodies[id(frame.f_code)][1] for frame in self._active))
+        unseen = (line for body in bodies for line in body.lines.values() if not self._looks[line[0]])
+        return any(not isinstance(output, ast.Constant) for line in unseen for output in outputs_of(line[-1]))
+
     def missed(self, code: CodeType | None, frame: FrameType | None) -> None:
         """A line that is under way elsewhere may now end unheard, after which its variables prove nothing."""
+        self._has_lost_lines |= code is None and self.expects_more()
         for other in list(self._active):
-            if code is None and (body := self._bodies[id(other.f_code)][1]):
-                self._has_lost_lines |= any(not self._looks[line[0]] for line in body.lines.values())
             if other is not frame and (code is None or other.f_code is code):
                 self._active.pop(other, None)
 
@@ -179,6 +186,13 @@ class Observer:
         finally:
             if was_collecting:
                 gc.enable()
+
+
+def _resizes_in_place(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr="resize"))):
+            return True
+    return False
 
 
 def _is_unwinding(frame: FrameType, visit: Visit) -> bool:

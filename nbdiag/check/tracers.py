@@ -8,11 +8,11 @@ import threading
 from types import CodeType, FrameType
 from typing import Any, Protocol
 
-_QUIET_EVENTS = 10_000
-"""Without `sys.monitoring`, tracing ends after this many events in a loop that has shown all that it will."""
+_STALE_LINES = 50
+"""Without `sys.monitoring`, this many lines in a row with nothing new to show are taken for a long loop."""
 
-_PATIENT_EVENTS = 200_000
-"""Or after this many in one library call."""
+_EVENTS_IN_A_LOOP, _EVENTS_IN_A_CALL = 10_000, 200_000
+"""How long to go on tracing such a loop, or a library call, for the sake of the lines after it."""
 
 _RETURN_VALUE = opcode.opmap["RETURN_VALUE"]
 
@@ -27,6 +27,9 @@ class Listener(Protocol):
     def returned(self, frame: FrameType, value: object) -> bool:
         """A frame returns. False means that nothing was waiting for that."""
 
+    def expects_more(self) -> bool:
+        """Whether the running code has lines that have not come up yet."""
+
     def missed(self, code: CodeType | None, frame: FrameType | None) -> None:
         """Lines of this code (None for any) will pass unheard from now on, but in `frame`."""
 
@@ -36,6 +39,9 @@ class Tracer(Protocol):
         """Start, or start afresh."""
 
     def stop(self) -> None: ...
+
+    def step_aside(self) -> None:
+        """The next line counts an object's references, as `array.resize` does, and must not find an extra one."""
 
 
 def tracer_for(listener: Listener) -> Tracer | None:
@@ -86,6 +92,9 @@ class _Monitoring:
             self._monitoring.free_tool_id(self._tool)
             self._is_on = False
 
+    def step_aside(self) -> None:
+        """Unlike tracing, monitoring adds no reference to a method's receiver."""
+
     def _unmute(self, code: CodeType) -> None:
         events = self._monitoring.events
         self._muted.discard(id(code))
@@ -122,10 +131,10 @@ class _Tracing:
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self._idle, self._limit = 0, _PATIENT_EVENTS
+        self._stale_lines, self._patience = 0, _EVENTS_IN_A_CALL
 
     def arm(self) -> None:
-        self._idle, self._limit = 0, _PATIENT_EVENTS
+        self._stale_lines, self._patience = 0, _EVENTS_IN_A_CALL
         if sys.gettrace() is None:
             sys.settrace(self._call)
 
@@ -133,11 +142,12 @@ class _Tracing:
         if sys.gettrace() == self._call:
             sys.settrace(None)
 
+    def step_aside(self) -> None:
+        self.stop()
+        self._listener.missed(None, None)
+
     def _call(self, frame: FrameType, event: str, argument: object) -> Any:
-        self._idle += 1
-        if self._idle > self._limit:
-            return self._give_up()
-        return self._event if self._listener.follows(frame.f_code) else None
+        return self._event if self._waits() and self._listener.follows(frame.f_code) else None
 
     def _event(self, frame: FrameType, event: str, argument: object) -> Any:
         if sys.gettrace() != self._call:
@@ -145,12 +155,15 @@ class _Tracing:
         elif event == "return" and frame.f_code.co_code[frame.f_lasti] == _RETURN_VALUE:
             self._listener.returned(frame, argument)
         elif event == "line" and self._listener.reached(frame, frame.f_lineno):
-            self._idle, self._limit = 0, _PATIENT_EVENTS
+            self._stale_lines, self._patience = 0, _EVENTS_IN_A_CALL
         elif event == "line":
-            self._idle, self._limit = self._idle + 1, _QUIET_EVENTS
-            if self._idle > self._limit:
-                self._give_up()
+            self._stale_lines += 1
+            if self._stale_lines == _STALE_LINES:
+                self._patience = _EVENTS_IN_A_LOOP if self._listener.expects_more() else 0
+            self._waits()
 
-    def _give_up(self) -> None:
-        self.stop()
-        self._listener.missed(None, None)
+    def _waits(self) -> bool:
+        self._patience -= 1
+        if self._patience < 0:
+            self.step_aside()
+        return self._patience >= 0

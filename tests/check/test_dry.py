@@ -1,3 +1,4 @@
+import sys
 import tracemalloc
 
 import pytest
@@ -113,3 +114,9 @@ def test_a_fault_that_is_bound_to_come_is_an_error(cell):
 def test_a_dry_cell_is_no_part_of_the_history():
     checked = dry(DATA, "%%shapecheck --dry\nx = np.ones((3, 6))", "x @ w")
     assert 2 not in [origin.place.cell for origin in checked.reports[0].origin]
+
+
+def test_a_library_that_is_not_imported_yet_is_pointed_out(monkeypatch):
+    monkeypatch.delitem(sys.modules, "einops", raising=False)
+    assert "import `einops` in an earlier cell" in dry("from einops import rearrange").text
+    assert "einops" not in sys.modules

@@ -126,13 +126,18 @@ def test_watching_keeps_no_array_alive():
         def f():
             a = np.ones(4)
             b = a.sum()
-            a.resize(8)
             dead = weakref.ref(a)
             del a
             return dead() is None
+        def g():
+            a = np.ones(4)
+            a.resize(8)
         was_freed = f()
+        g()
         top = np.ones(4) * 2
-        top.resize(8)
+        dead = weakref.ref(top)
+        del top
+        was_freed &= dead() is None
     """)
     assert checked.error is None
     assert checked.names["was_freed"]
