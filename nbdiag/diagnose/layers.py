@@ -19,7 +19,7 @@ def layers_up_to(step: Step, violation: Violation) -> tuple[LayerPass, ...]:
     """`step` is the failing one in an interpretation that traces values."""
     before = list(reversed(_passes_behind(step)))
     if not _is_layer_call(step):
-        return _plain(before if step.within and len(before) > 1 else [])
+        return _plain(violation.layers or (before if step.within and len(before) > 1 else []))
     spelled, path = step.text(step.callee_node or step.node), path_of(step)
     inside = [layer._replace(path=layer.path.replace(spelled, path, 1)) for layer in violation.layers]
     passes = before + (inside or [LayerPass(path, step.callee._description(), None, failed=True)])

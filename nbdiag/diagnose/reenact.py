@@ -7,6 +7,7 @@ import contextlib
 import sys
 
 from nbdiag.backend.model import Model
+from nbdiag.backend.structures import tensors_in
 from nbdiag.diagnose.scene import Scene, ancestors
 from nbdiag.infer.branches import truth_of
 from nbdiag.infer.comprehensions import Comprehension
@@ -51,7 +52,7 @@ class _Search(Watcher):
 
     def _could_be(self, step: Step) -> bool:
         if not self.opname:
-            return True
+            return step.op != "__bool__" or isinstance(self.node, ast.stmt)
         if step.op == "__bool__":
             return self.may_test_truth
         if self.opname in _ITERATION:
@@ -141,6 +142,7 @@ def _choose(search: _Search, scope: Scope) -> Step | None:
         return candidates[-1]
     if candidates and not search.opname:
         unexplained = [step for step in candidates if not step.checked or isinstance(step.callee, Model)]
+        unexplained = unexplained or [step for step in candidates if tensors_in(step.args)]
         return unexplained[0] if len(unexplained) == 1 else Step("raise", search.node, scope)
     if candidates and search.repeats:
         return _any_of(candidates)

@@ -107,3 +107,10 @@ def statement_on(tree: ast.AST, line: int) -> ast.stmt | None:
     outer = {statement_of(parent(statement)) for statement in statements}
     innermost = [statement for statement in statements if statement not in outer]
     return innermost[0] if len(innermost) == 1 else None
+
+
+def lambda_body_on(statement: ast.AST, line: int) -> ast.expr | None:
+    """The body of the statement's lambda on this line, if there is only one."""
+    bodies = [node.body for node in ast.walk(statement) if isinstance(node, ast.Lambda)]
+    bodies = [body for body in bodies if body.lineno <= line <= span_of(body).end[0]]
+    return bodies[0] if len(bodies) == 1 else None

@@ -11,7 +11,7 @@ from typing import Any
 
 from nbdiag.runlog import TOP_LEVEL_NAMES
 from nbdiag.source.lookup import unit_named, unit_of
-from nbdiag.source.nodes import node_at, span_at, statement_on
+from nbdiag.source.nodes import lambda_body_on, node_at, span_at, statement_on
 from nbdiag.source.notebook import is_top_level
 from nbdiag.source.unit import TIMEIT, Unit
 
@@ -57,7 +57,10 @@ class Site:
         if tree is None:
             return None
         span = self.code and span_at(self.code, self.lasti)
-        return node_at(tree, span) if span else statement_on(tree, self.line)
+        if span:
+            return node_at(tree, span)
+        statement = statement_on(tree, self.line)
+        return lambda_body_on(statement, self.line) if statement and self.function == "<lambda>" else statement
 
     @property
     def opname(self) -> str | None:

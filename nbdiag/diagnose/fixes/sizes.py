@@ -94,7 +94,9 @@ def _ways(
     is_layer = isinstance(step.result, Model)
     if is_layer and isinstance(node, ast.Name) and wanted == 2 * size:
         yield "double", step.unit, node, f"2 * {node.id}"
-    if is_layer or (isinstance(node, ast.Constant) and step.op != "arange"):
+    source = step.scope.machine.provenance.maker(wanted)
+    is_suspect = source is not None and source.op in flow.RESHAPES
+    if is_layer or (isinstance(node, ast.Constant) and step.op != "arange" and not is_suspect):
         yield "number", step.unit, node, str(wanted)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -60,10 +61,16 @@ class Trials:
         candidate = trial.candidate
         removes_the_op = trial.replaces_the_op and isinstance(trial.substitute, ast.Name | ast.Attribute)
         if self.failing.violation and not (removes_the_op and candidate.is_vouched_for):
-            return any(map(_is_certain_pass, trial.passes)) and not any(map(self._only_fits_by_growing, trial.passes))
+            return any(map(self._is_certain_pass, trial.passes)) and not any(
+                map(self._only_fits_by_growing, trial.passes)
+            )
         if candidate.fits and (candidate.is_vouched_for or self.violation.kind == "dtype" or not self._lacks_operands):
             return bool(trial.values) and all(not is_vague(value) and candidate.fits(value) for value in trial.values)
         return candidate.is_vouched_for
+
+    def _is_certain_pass(self, step: Step) -> bool:
+        """Whether a rule passed the op, and not because the edit hid a size from it."""
+        return step.checked and _unknowns_in(step) <= _unknowns_in(self.failing) < math.inf
 
     @property
     def _lacks_operands(self) -> bool:
@@ -105,11 +112,7 @@ class _Trial(Watcher):
             self.passes.append(step)
 
 
-def _is_certain_pass(step: Step) -> bool:
-    return step.checked and not any(
-        is_vague(argument.value) for argument in step.inputs if _is_array_like(argument.value)
-    )
-
-
-def _is_array_like(value: Any) -> bool:
-    return isinstance(value, Spec) or bool(tensors_in(value))
+def _unknowns_in(step: Step) -> float:
+    """How many of the operands' sizes and dtypes are unknown, as a symbolic tensor's batch size always is."""
+    tensors = tensors_in([argument.value for argument in step.inputs])
+    return sum(math.inf if tensor.shape is None else (*tensor.shape, tensor.dtype).count(None) for tensor in tensors)

@@ -21,7 +21,6 @@ _REDUCTIONS = frozenset(
     {"all", "amax", "amin", "any", "logsumexp", "max", "mean", "median", "min", "norm", "prod", "std", "sum", "var"}
 )
 _TRANSPOSES = frozenset({"T", "mT", "t", "transpose", "permute", "swapaxes", "moveaxis"})
-_RESHAPES = frozenset({"flatten", "ravel", "reshape", "view"})
 _JOINS = frozenset({"cat", "concat", "concatenate"})
 _MAX_STEPS_BACK = 6
 
@@ -57,7 +56,7 @@ def undo_earlier_ops(failing: Step, violation: Violation, blames: Sequence[Blame
 
 def _since_last_reshape(links: list[flow.Link]) -> list[flow.Link]:
     """To rearrange a tensor before it is reshaped would scramble its data."""
-    reshapes = (position for position, link in enumerate(links, 1) if link.step.op in _RESHAPES)
+    reshapes = (position for position, link in enumerate(links, 1) if link.step.op in flow.RESHAPES)
     return links[: min(next(reshapes, _MAX_STEPS_BACK), _MAX_STEPS_BACK)]
 
 

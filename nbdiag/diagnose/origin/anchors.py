@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from nbdiag.backend.model import Model
+from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.values import Spec, Unknown
 from nbdiag.diagnose.origin.script import Script
 from nbdiag.diagnose.scene import Scene, ancestors, function_around
@@ -46,7 +47,7 @@ class Anchors:
         machine = scope.machine
         for name, assigned_by in settled.get(statement, {}).items() if site else ():
             replayed = machine.current(scope.variables.get(name, MISSING))
-            is_lacking = is_vague(replayed) or _is_hollow(replayed)
+            is_lacking = is_vague(replayed) or _is_hollow(replayed) or _lacks_its_range(replayed)
             if replayed is MISSING or isinstance(replayed, Live) or not (is_lacking or overrule):
                 continue
             live = self._live_value(name, site, machine)
@@ -55,6 +56,8 @@ class Anchors:
                 continue
             if edited and any(step.node in edited for step in machine.provenance.history(replayed)):
                 continue
+            if is_consistent and isinstance(live, Spec) and not is_vague(replayed):
+                live = replace(replayed, scan=live.scan)
             if is_consistent and (maker := machine.provenance.maker(replayed)):
                 machine.provenance.credit(live, maker)
             elif not isinstance(assigned_by, FunctionNode):
@@ -88,6 +91,10 @@ def pair_with_twin(live: Any, replayed: Any, machine: Interpreter, depth: int = 
 def _is_hollow(value: Any) -> bool:
     """Whether this was a model, until a call that could not be followed left nothing known about it."""
     return isinstance(value, Instance) and value._backing is None
+
+
+def _lacks_its_range(value: Any) -> bool:
+    return isinstance(value, Spec) and value.scan is None and kind_of(value.dtype) == "int"
 
 
 def _settled_names(failing: ast.AST, earlier: Sequence[ast.AST] = ()) -> Settled:

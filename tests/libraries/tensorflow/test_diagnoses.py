@@ -119,3 +119,13 @@ def test_a_local_of_a_finished_trace_is_not_mistaken_for_a_global():
 def test_only_dtype_codes_are_decoded(message, decoded):
     found = diagnose(IMPORTS, "splits = tf.range(3)", f"raise tf.errors.InvalidArgumentError(None, None, {message!r})")
     assert decoded in found.cause if decoded else found.cause is None
+
+
+def test_a_lambda_under_dataset_map_gets_its_operands():
+    result = diagnose(
+        "import tensorflow as tf",
+        "rows = tf.data.Dataset.from_tensor_slices(tf.ones([6, 4]))\noffset = tf.ones([3])",
+        "rows.map(lambda row: row * 2 + offset)",
+    )
+    assert result.shapes == {"row * 2": (4,), "offset": (3,)}
+    assert "`offset`" in result.cause
