@@ -153,13 +153,3 @@ def number_kind(value: Any) -> type | None:
 
 def is_number(value: Any) -> bool:
     return isinstance(value, Number | int | float)
-
-
-def tensors_in(value: Any, depth: int = 3) -> list[Spec]:
-    """The distinct tensors in a value and in the containers inside it."""
-    if isinstance(value, Spec):
-        return [value]
-    if not depth or not isinstance(value, list | tuple | dict):
-        return []
-    items = {id(item): item for item in (value.values() if isinstance(value, dict) else value)}
-    return list(dict.fromkeys(tensor for item in items.values() for tensor in tensors_in(item, depth - 1)))

@@ -99,3 +99,15 @@ def test_long_earlier_loops_do_not_hide_the_origin():
     result = diagnose(NUMPY, "w = np.ones((4, 2))", *[f"for step in range(100):\n{work}"] * 4, "np.ones(3) @ w")
     assert result.origin == [(2, 1)]
     assert result.report.remarks == ()
+
+
+def test_a_list_is_followed_to_where_it_was_filled():
+    result = diagnose(
+        NUMPY, "scores = []\nfor n in range(4):\n    scores.append(n / 2)", "np.array(scores) + np.ones(9)"
+    )
+    assert result.origin[0] == (2, 3)
+
+
+def test_a_list_that_gave_the_shape_is_not_the_values_origin():
+    result = diagnose(NUMPY, "shape = [3]", "x = np.ones(shape)", "x.sum(axis=1)")
+    assert result.origin == [(3, 1)]

@@ -132,7 +132,7 @@ def _unstackable(first: Spec, other: Spec, axis: int) -> Violation:
         blame=[blame(other, axis), blame(first, axis)],
         topic="concatenate",
         remedies=[
-            *(Rewrite(f"turn {x}", given(x), "{x}.T" if given(x) is x else "{x}[:, None]") for x in turned[:1]),
+            *(Rewrite(f"transpose {x}", given(x), "{x}.T" if given(x) is x else "{x}[:, None]") for x in turned[:1]),
             Advice(f"give every block the same {noun}; a flat array counts as one row"),
         ],
     )

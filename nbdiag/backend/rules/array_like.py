@@ -60,20 +60,21 @@ def _unequal_lengths(first: Spec, other: Spec, noun: str, requirement: str) -> V
         sizes=[expected, found],
         topic="axis",
         remedies=[
-            *_to_length(other, expected),
-            *_to_length(first, found),
+            *_to_length_of(first, other),
+            *_to_length_of(other, first),
             Advice("build both from the same rows: filter, split or slice them together"),
         ],
     )
 
 
-def _to_length(x: Spec, length: int | None) -> list[Rewrite]:
-    """An edit that gives an array this length and keeps its values."""
+def _to_length_of(partner: Spec, x: Spec) -> list[Rewrite]:
+    """An edit that gives `x` its partner's length and keeps its values. Rows like the partner's are right already."""
+    length = partner.dims[0]
 
     def fits(new: Any) -> bool:
         return isinstance(new, Spec) and length_of(new) == length
 
-    if x.ndim < 2 or x.stands_for is not None:
+    if x.ndim < 2 or x.stands_for is not None or x.dims[1:] == partner.dims[1:]:
         return []
     if x.size == length and x.library == "numpy":
         return [Rewrite(f"flatten {x}", x, "{x}.ravel()", fits)]

@@ -45,6 +45,7 @@ def change_sizes(failing: Step, violation: Violation, blames: Sequence[Blame]) -
         choices = [choice for choice in choices if choice.makes_a_parameter]
     if len({id(choice.step.node) for choice in choices}) < len(choices):
         return
+    choices = [choice for choice in choices if choice is choices[0] or choice.makes_a_parameter]
     varies = flow.short_last_batch(provenance, tensors_in(failing.args)) is not None
     candidates = [candidate for choice in choices for candidate in _resized(failing, choice, varies)]
     yield from sorted(candidates, key=lambda candidate: _WAYS.index(candidate.kind))

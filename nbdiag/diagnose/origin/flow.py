@@ -37,7 +37,10 @@ class Link(NamedTuple):
 
     @property
     def sources(self) -> list[Spec]:
-        return tensors_in([argument.value for argument in self.step.inputs])
+        """The tensors that went in, without random keys and other scalars that only steered a function."""
+        tensors = tensors_in([argument.value for argument in self.step.inputs])
+        is_steered = not self.step.op.startswith("__") and isinstance(self.value, Spec) and (self.value.size or 2) > 1
+        return [tensor for tensor in tensors if tensor.shape != () or not is_steered]
 
     @property
     def changes_shape(self) -> bool:
@@ -64,8 +67,7 @@ def lineage(provenance: Provenance, value: Any, carries: Callable[[Spec], bool] 
             sources = list(filter(carries, sources))
         elif isinstance(value, Spec):
             sources.sort(key=lambda tensor: (tensor.shape != link.value.shape, -len(tensor.shape or ())))
-        lists = [argument.value for argument in step.inputs if isinstance(argument.value, list) and not carries]
-        value = next(iter(sources or lists), None)
+        value = next(iter(sources), None) if sources or carries else _list_behind(link)
     return links
 
 
@@ -127,6 +129,13 @@ def _full_batch(source: Step, size: int) -> int | None:
         if full.shape and short.shape and short.shape[0] is size and (full.shape[0] or 0) > size:
             return full.shape[0]
     return None
+
+
+def _list_behind(link: Link) -> list[Any] | None:
+    """A list that held the tensor's rows, as opposed to one that gave its shape."""
+    rows = link.value.shape[:1] if isinstance(link.value, Spec) and link.value.shape else ()
+    named = (value for value, node in link.step.inputs if not isinstance(node, ast.List))
+    return next((value for value in named if isinstance(value, list) and (len(value),) == rows), None)
 
 
 def _rows_behind(provenance: Provenance, link: Link) -> list[Spec]:

@@ -97,8 +97,8 @@ def _of_values(provenance: Provenance, index: Subject) -> Iterator[Told]:
 def _of_shape(failing: Step, subject: Subject, axis: int | None) -> Iterator[Told]:
     machine, value = failing.scope.machine, subject.value
     links = flow.lineage(machine.provenance, value)
-    if isinstance(value, list):
-        additions = (step for step in machine.steps if step.op in ("append", "extend") and step.args[0] is value)
+    if links and isinstance(items := links[-1].value, list) and not axis:
+        additions = (step for step in machine.steps if step.op in ("append", "extend") and step.args[0] is items)
         yield from map(sentences.added_to, additions)
     literal = None
     if isinstance(value, Spec) and value.shape and axis is not None and -value.ndim <= axis < value.ndim:

@@ -109,3 +109,11 @@ def test_the_edit_runs(cell, edit):
     diagnosed = diagnose(SETUP, cell)
     assert edit in diagnosed.edits[0]
     run_passing(*diagnosed.mended())
+
+
+def test_rows_of_features_are_not_flattened_into_labels():
+    result = diagnose(
+        "import numpy as np\nfrom sklearn.linear_model import Ridge", "Ridge().fit(np.ones((12, 3)), np.ones((4, 3)))"
+    )
+    assert result.cause
+    assert result.edits == []

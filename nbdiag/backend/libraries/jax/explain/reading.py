@@ -9,16 +9,11 @@ from typing import Any
 from nbdiag.backend.failure import Failure
 from nbdiag.backend.libraries.jax import trees
 from nbdiag.backend.violation import Violation
-from nbdiag.report import Shape
 
 Explainers = Sequence[tuple[str, Callable[[Failure, re.Match[str]], Violation | None]]]
 
 TYPE = r"~?([\w<>]+)\[([\d,]*)\]"
 """Such as `float32[3,4]`, with the dtype and the sizes as groups."""
-
-
-def parsed(sizes: str) -> Shape:
-    return tuple(map(int, re.findall(r"\d+", sizes)))
 
 
 def arguments_of(failure: Failure) -> list[Any]:
