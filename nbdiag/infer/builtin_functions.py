@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -30,6 +31,7 @@ from nbdiag.infer.standins import (
     number_kind,
 )
 
+_MAX_COMBINED = 2_000
 _TENSOR_CLASS_NAMES = frozenset({"ndarray", "Tensor", "Array"})
 
 
@@ -123,6 +125,17 @@ def _map(scope: Scope, function: Any, *iterables: Any) -> Stream:
     with in_doubt(scope, None):
         first, typical, last = (function(*args) for args in series[:3])
     return Stream(Series(first, typical, last, series.length))
+
+
+def _combined(function: Callable[..., Any], scope: Scope, *args: Any, **kwargs: Any) -> Stream:
+    """One of the functions in `itertools` that only regroup their iterables' items."""
+    given = [value if isinstance(value, int) else exact_items(value, scope) for value in args]
+    if any(isinstance(count, int) and count > SHORT for count in (*given, *kwargs.values())):
+        raise Unknowable
+    items = list(itertools.islice(function(*given, **kwargs), _MAX_COMBINED + 1))
+    if len(items) > _MAX_COMBINED:
+        raise Unknowable
+    return Stream(items)
 
 
 def _next(_: Scope, iterator: Any) -> Any:
@@ -239,6 +252,10 @@ _FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
     "functools": {
         "partial": lambda _, function, *args, **kwargs: Bound(function, args, kwargs),
         "wraps": lambda *_: Op("wraps", lambda function: function),
+    },
+    "itertools": {
+        name: partial(_combined, getattr(itertools, name))
+        for name in ("chain", "combinations", "pairwise", "permutations", "product")
     },
     "time": dict.fromkeys(("time", "perf_counter"), lambda _: Number(float)),
     "tqdm": {

@@ -34,6 +34,7 @@ KNOWN = [
     "grid[0][1] = 0\nout = np.ones(3)[grid]",
     "n = 5\nfor k in range(3):\n    pass\nelse:\n    n = 2\nout = np.ones(n)",
     "out = await fetch(4)",
+    "import itertools\nout = np.array(list(itertools.product(range(3), repeat=2)))",
 ]
 UNKNOWN = [
     "widen()\nout = shared + np.ones(5)",

@@ -101,6 +101,7 @@ _NUMPY: dict[str, Rule] = {
     **{op: _giving("int32", op) for op in ("argpartition", "digitize", "searchsorted")},
     **{op: _giving(None, op) for op in ("append", "convolve", "correlate")},
     "concat": tables.FUNCTIONS["concatenate"],
+    "vsplit": tables.FUNCTIONS["split"],
     "matrix_transpose": permuting.matrix_transpose,
     "meshgrid": _meshgrid,
     "permute_dims": permuting.transpose,
