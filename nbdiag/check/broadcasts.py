@@ -10,13 +10,14 @@ import ast
 from collections.abc import Hashable, Sequence
 from itertools import permutations
 
+from nbdiag.backend.op_names import TOTALS
 from nbdiag.backend.rules.broadcasting import Meeting, meetings, merged
 from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec, show
 from nbdiag.check.findings import Findings, evidence_for, operand
 from nbdiag.check.guards import looks_at_shapes
 from nbdiag.check.trail import Follower, Trail
-from nbdiag.check.traits import TOTALS, Pedigree, Reduction, Traits, made_by, plain_name
+from nbdiag.check.traits import Pedigree, Reduction, Traits, made_by, plain_name
 from nbdiag.diagnose.fixes.changes import TRANSPOSE, applied, dropping_axes
 from nbdiag.infer.scope import Scope
 from nbdiag.infer.steps import Step

@@ -114,6 +114,8 @@ class _DryRun(Follower):
 
     def _enter(self, trail: Trail, output: ast.expr, value: Any, scope: Scope) -> Any:
         names, stop = self._names_in(scope), trail[-1]
+        if self._has_failed(stop.statement):
+            value = Unknown()
         if output is outputs_of(stop.statement)[0]:
             names.release(stop.statement)
         if len(shapes := self.ledger.expected(stop, output)) == 1 and _may_be_described(value):
@@ -125,6 +127,10 @@ class _DryRun(Follower):
         evidence = evidence_for(value, self.machine)
         self.ledger.enter(trail, output, value, names, evidence, "error" if is_certain else "note")
         return value
+
+    def _has_failed(self, statement: ast.stmt) -> bool:
+        """A failing op goes on as if mended within its statement, but what it gives then depends on the mend."""
+        return any(trail[-1].statement is statement for _, trail in self.faults)
 
     def _names_in(self, scope: Scope) -> AxisNames:
         if scope not in self.names:

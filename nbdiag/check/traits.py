@@ -8,6 +8,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from nbdiag.backend.model import Model
+from nbdiag.backend.op_names import REDUCTIONS, TRANSPOSES
 from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec
 from nbdiag.diagnose.fixes.undo import keep_axis
@@ -19,13 +20,10 @@ from nbdiag.infer.steps import Step
 from nbdiag.report import Fix, Place, Shape
 from nbdiag.source import Unit, history, statement_of
 
-TOTALS = frozenset({"all", "average", "count_nonzero", "mean", "median", "norm", "prod", "std", "sum", "var"})
-_EXTREMES = frozenset({"amax", "amin", "logsumexp", "max", "min", "ptp"})
 _PRODUCTS = frozenset({"__matmul__", "matmul", "dot", "mm", "linear"})
 _GRIDS = frozenset({"arange", "range", "linspace"})
 _LITERALS = frozenset({"array", "asarray", "tensor", "constant", "ones", "zeros", "full"})
-_TRANSPOSES = frozenset({"T", "mT", "t", "transpose", "swapaxes", "permute"})
-_RESHAPES = frozenset({"reshape", "view"})
+_MAKE_COLUMNS = frozenset({"reshape", "view"})
 """The classic cause of an accidental column, so they excuse nothing in later statements."""
 
 _MAX_KIN = 64
@@ -101,20 +99,20 @@ class Pedigree:
             is_written_out = step.op in _GRIDS or (step.op in _LITERALS and 1 in result.dims)
             return fresh()._replace(shaped_in=statement if is_written_out else None)
         alike = [self.of(tensor, machine) for tensor in inputs if tensor.shape == result.shape]
-        if is_elementwise or (len(inputs) == len(alike) == 1 and step.op not in _TRANSPOSES):
+        if is_elementwise or (len(inputs) == len(alike) == 1 and step.op not in TRANSPOSES):
             return _inherited(alike)
         if len(inputs) > 1:
             return fresh()
         source, origin = inputs[0], self.of(inputs[0], machine)
-        shaped_in = statement if result.dims.count(1) > source.dims.count(1) or step.op in _TRANSPOSES else None
-        if plain_name(step) in TOTALS | _EXTREMES:
+        shaped_in = statement if result.dims.count(1) > source.dims.count(1) or step.op in TRANSPOSES else None
+        if plain_name(step) in REDUCTIONS:
             return fresh()._replace(shaped_in=shaped_in, reduction=_reduction(step, source, result, origin))
         if result.size != source.size:
             return fresh()._replace(shaped_in=shaped_in or origin.shaped_in)
         is_prediction = origin.is_prediction and not shaped_in
         shaped_in = shaped_in or (origin.shaped_in if 1 in result.dims else None)
         traits = fresh()._replace(shaped_in=shaped_in, is_prediction=is_prediction, suspicions=origin.suspicions)
-        return traits if step.op in _RESHAPES else traits._replace(values=origin.values)
+        return traits if step.op in _MAKE_COLUMNS else traits._replace(values=origin.values)
 
     def recall(self, statement: ast.stmt, scope: Scope) -> None:
         """Before a statement that may broadcast by accident, learn from earlier cells how its variables were made."""

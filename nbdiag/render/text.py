@@ -197,7 +197,7 @@ def _summary(check: Check) -> Iterator[str]:
         yield f"{ELLIPSIS} {counted(extra, 'more finding')}, in `nbdiag.last_check().to_dict()`"
     severities = [finding.severity for finding in check.findings]
     found = ", ".join(counted(severities.count(kind), kind) for kind in get_args(Severity) if kind in severities)
-    summary = f"shapecheck: {found or 'no findings'}"
+    summary = f"shapecheck: {found or ('no findings' if check.dry else 'nothing suspicious in the lines that ran')}"
     if check.dry:
         summary += f"; nothing was run; {counted(check.checked, 'operation')} checked, {check.unchecked:,} not checked"
     yield summary

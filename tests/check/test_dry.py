@@ -3,8 +3,10 @@ import tracemalloc
 
 import pytest
 
+import nbdiag
 from nbdiag.check import dry as dry_module
 from tests.support.checks import dry
+from tests.support.shell import Shell
 
 DATA = "x, w = np.ones((8, 6)), np.ones((5, 4))\nimport os\nsetting = os.environ"
 
@@ -120,3 +122,12 @@ def test_a_library_that_is_not_imported_yet_is_pointed_out(monkeypatch):
     monkeypatch.delitem(sys.modules, "einops", raising=False)
     assert "import `einops` in an earlier cell" in dry("from einops import rearrange").text
     assert "einops" not in sys.modules
+
+
+def test_the_result_of_a_failing_op_is_neither_listed_nor_blamed_later():
+    with Shell() as shell:
+        shell.run("import numpy as np\nX, p, w = np.ones((20, 3)), np.ones((20, 1)), np.ones((3, 1))")
+        shell.run("%%shapecheck --dry\ng = X @ p\nw - g")
+        check = nbdiag.last_check().check
+    assert [finding.place.line for finding in check.findings] == [2]
+    assert not any(value.shape for line in check.lines for value in line.values)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nbdiag.backend.model import Model
+from nbdiag.backend.op_names import RESHAPES
 from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Blame, Violation
@@ -37,7 +38,7 @@ class _Choice(NamedTuple):
 
 
 def change_sizes(failing: Step, violation: Violation, blames: Sequence[Blame]) -> Iterator[Candidate]:
-    if violation.kind not in ("shape", "index"):
+    if violation.kind not in ("shape", "index") or violation.topic == "vmap":
         return
     provenance = failing.scope.machine.provenance
     choices = [choice for blame in blames for choice in _choices(provenance, blame)]
@@ -46,9 +47,17 @@ def change_sizes(failing: Step, violation: Violation, blames: Sequence[Blame]) -
     if len({id(choice.step.node) for choice in choices}) < len(choices):
         return
     choices = [choice for choice in choices if choice is choices[0] or choice.makes_a_parameter]
+    choices = [choice for choice in choices if choice.makes_a_parameter or not _feeds_all(choice.step, blames)]
     varies = flow.short_last_batch(provenance, tensors_in(failing.args)) is not None
     candidates = [candidate for choice in choices for candidate in _resized(failing, choice, varies)]
     yield from sorted(candidates, key=lambda candidate: _WAYS.index(candidate.kind))
+
+
+def _feeds_all(step: Step, blames: Sequence[Blame]) -> bool:
+    """Whether the step made the input that every culprit was computed from, so that the fault lies in between."""
+    provenance = step.scope.machine.provenance
+    lineages = [flow.lineage(provenance, subject_of(blame)) for blame in blames]
+    return len(lineages) > 1 and all(any(link.step is step for link in links) for links in lineages)
 
 
 def _resized(failing: Step, choice: _Choice, varies: bool) -> Iterator[Candidate]:
@@ -96,7 +105,7 @@ def _ways(
     if is_layer and isinstance(node, ast.Name) and wanted == 2 * size:
         yield "double", step.unit, node, f"2 * {node.id}"
     source = step.scope.machine.provenance.maker(wanted)
-    is_suspect = source is not None and source.op in flow.RESHAPES
+    is_suspect = source is not None and source.op in RESHAPES
     if is_layer or (isinstance(node, ast.Constant) and step.op != "arange" and not is_suspect):
         yield "number", step.unit, node, str(wanted)
 

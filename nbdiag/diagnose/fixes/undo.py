@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from nbdiag.backend.libraries import library_named
+from nbdiag.backend.op_names import JOINS, REDUCTIONS, RESHAPES, TRANSPOSES
 from nbdiag.backend.structures import tensors_in
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Blame, Violation
@@ -17,11 +18,7 @@ from nbdiag.diagnose.operands import subject_of
 from nbdiag.diagnose.origin import flow
 from nbdiag.infer.steps import Step
 
-_REDUCTIONS = frozenset(
-    {"all", "amax", "amin", "any", "logsumexp", "max", "mean", "median", "min", "norm", "prod", "std", "sum", "var"}
-)
-_TRANSPOSES = frozenset({"T", "mT", "t", "transpose", "permute", "swapaxes", "moveaxis"})
-_JOINS = frozenset({"cat", "concat", "concatenate"})
+_ROWS_ARE_VARIABLES = frozenset({"corrcoef", "cov"})
 _MAX_STEPS_BACK = 6
 
 
@@ -38,25 +35,29 @@ def undo_earlier_ops(failing: Step, violation: Violation, blames: Sequence[Blame
     if violation.kind == "axis" or violation.topic in ("reshape", "contiguous"):
         return
     recent = [link for culprit in culprits for link in _since_last_reshape(flow.lineage(provenance, culprit))]
+    keeps_layout = violation.topic == "broadcast" and len({culprit.ndim for culprit in culprits}) > 1
     uses = Counter(link.step.node for link in recent)
     for link in sorted(recent, key=lambda link: -link.step.order):
-        if (
-            uses[link.step.node] == 1
-            and len(link.sources) == 1
-            and link.sources[0].shape
-            and isinstance(link.step.result, Spec)
-        ):
-            yield from keep_axis(link.step, link.sources[0])
-            yield from _take_back(link.step, link.sources[0])
-            if _is_reduction(link.step, link.sources[0]):
-                yield from _with_another_axis(link.step, link.sources[0], "reduce over axis {}")
-    if failing.op in _JOINS and (parts := tensors_in(failing.args)) and violation.kind == "shape":
+        if uses[link.step.node] == 1 and len(link.sources) == 1 and link.sources[0].shape:
+            yield from _undo(link.step, link.sources[0], keeps_layout)
+    if failing.op in JOINS and (parts := tensors_in(failing.args)) and violation.kind == "shape":
         yield from _with_another_axis(failing, parts[0], "join along axis {}")
+
+
+def _undo(step: Step, tensor: Spec, keeps_layout: bool) -> Iterator[Candidate]:
+    """`keeps_layout` spares a permutation of three or more axes, where another operand merely lacks some."""
+    yield from keep_axis(step, tensor)
+    if isinstance(step.result, Spec) and not (keeps_layout and step.op in TRANSPOSES and tensor.ndim > 2):
+        yield from _take_back(step, tensor)
+    if _is_reduction(step, tensor):
+        yield from _with_another_axis(step, tensor, "reduce over axis {}")
+    if step.op in _ROWS_ARE_VARIABLES and tensor.ndim == 2:
+        yield from applied("variables", step, tensor, TRANSPOSE._replace(text="put the variables of {} in rows"))
 
 
 def _since_last_reshape(links: list[flow.Link]) -> list[flow.Link]:
     """To rearrange a tensor before it is reshaped would scramble its data."""
-    reshapes = (position for position, link in enumerate(links, 1) if link.step.op in flow.RESHAPES)
+    reshapes = (position for position, link in enumerate(links, 1) if link.step.op in RESHAPES)
     return links[: min(next(reshapes, _MAX_STEPS_BACK), _MAX_STEPS_BACK)]
 
 
@@ -78,7 +79,7 @@ def keep_axis(step: Step, tensor: Spec) -> Iterator[Candidate]:
 
 def _is_reduction(step: Step, tensor: Spec) -> bool:
     name = step.op.removeprefix("reduce_").removeprefix("nan")
-    return name in _REDUCTIONS and 0 < len(step.result.shape or ()) < tensor.ndim
+    return name in REDUCTIONS and any(0 < len(result.shape or ()) < tensor.ndim for result in tensors_in(step.result))
 
 
 def _with_another_axis(step: Step, tensor: Spec, text: str) -> Iterator[Candidate]:
@@ -99,7 +100,7 @@ def _take_back(step: Step, tensor: Spec) -> Iterator[Candidate]:
     if shape is None or node is None or step.unit is None or subject is not tensor or step.op == "__call__":
         return
     added_an_axis = len(shape) > tensor.ndim and [n for n in shape if n != 1] == [n for n in tensor.dims if n != 1]
-    if added_an_axis or (step.op in _TRANSPOSES and shape != tensor.shape):
+    if added_an_axis or (step.op in TRANSPOSES and shape != tensor.shape):
         text = "leave out the extra axis" if added_an_axis else "leave out the transpose"
         yield Candidate("take back", text, step.unit, step.node, edits.in_place_of(step.node, step.unit.text(node)))
 

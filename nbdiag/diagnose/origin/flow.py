@@ -21,7 +21,6 @@ ELEMENTWISE = {
     "__eq__": "compared with",
     "__ne__": "compared with",
 }
-RESHAPES = frozenset({"flatten", "ravel", "reshape", "view"})
 HANDING_OVER = ("__next__", "passed")
 """Steps that give a loop its item, or a function that a library calls its arguments."""
 
