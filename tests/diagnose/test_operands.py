@@ -80,7 +80,8 @@ def test_an_assert_shows_the_arrays_that_it_tested_and_claims_no_cause():
         ),
         pytest.param(
             [
-                "class Box:\n    x = np.ones(2)\n    def grow(self):\n        self.x = np.tile(self.x, 2)\n        return self.x",
+                "class Box:\n    x = np.ones(2)\n"
+                "    def grow(self):\n        self.x = np.tile(self.x, 2)\n        return self.x",
                 "box = Box()\nbox.x @ box.grow()",
             ],
             {"box.x": (2,), "box.grow()": (4,)},

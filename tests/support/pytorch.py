@@ -2,12 +2,12 @@
 
 import contextvars
 import warnings
-from nbdiag.backend.violation import Violation
 
 import pytest
 from hypothesis import strategies as st
 
 from nbdiag.backend.values import Spec
+from nbdiag.backend.violation import Violation
 from nbdiag.infer.interpreter import Interpreter
 from tests.support import differential
 from tests.support.differential import Comparison
