@@ -49,7 +49,8 @@ def _next_failure(failing: Step) -> str | None:
     statement = statement_of(failing.node)
     for step in failing.scope.machine.faults:
         is_later = step.order > failing.order and step.scope is failing.scope and step.node is not failing.node
-        if is_later and step.violation and statement_of(step.node) is statement:
+        is_another = str(step.violation) != str(failing.violation)
+        if is_later and is_another and step.violation and statement_of(step.node) is statement:
             return f"once that fits, `{_op_alone(step)}` fails too: {_in_brief(step, step.violation)}"
     return None
 

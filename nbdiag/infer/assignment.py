@@ -10,7 +10,7 @@ from typing import Any
 from nbdiag.backend.model import Model
 from nbdiag.backend.naming import counted
 from nbdiag.backend.values import Series, Spec, Unknowable, Unknown, show
-from nbdiag.backend.violation import Blame, Violation
+from nbdiag.backend.violation import Advice, Blame, Violation
 from nbdiag.infer import attributes, containers, effects, operators
 from nbdiag.infer.iteration import any_item, exact_items, items_of
 from nbdiag.infer.names import names_in
@@ -149,6 +149,7 @@ def _wrong_count(value: Any, subject: Any, length: int, count: int) -> Exception
             blame=[Blame(subject, wants=count)],
             sizes=[length, count],
             topic="axis",
+            remedies=[Advice("give each axis a name, or take only those that you need, as in `.shape[:2]`")],
         )
     return Violation(
         "shape",

@@ -67,6 +67,8 @@ def set_attribute(owner: Any, name: str, value: Any, scope: Scope) -> None:
     elif isinstance(owner, Live):
         machine.reader.note_write(owner.target, name)
         owner.assigned[name] = machine.overwrite(get_attribute(owner, name, scope), value) if machine.doubts else value
+    elif type(owner) is Unknown and isinstance(value, Model) and not machine.doubts:
+        machine.grafts.setdefault(owner, {})[name] = value
     elif isinstance(owner, Class):
         owner.members[name] = machine.overwrite(owner.members.get(name, MISSING), value)
     elif isinstance(owner, Spec) and name == "requires_grad":

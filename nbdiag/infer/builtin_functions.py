@@ -202,6 +202,10 @@ def _is_instance_of_live_class(value: Any, cls: type) -> Any:
     return isinstance(value, cls) if is_builtin else False if libraries else Unknown()
 
 
+def _named_tuple(_: Scope, typename: Any, field_names: Any) -> Any:
+    return objects.named_tuple(typename, field_names)
+
+
 def _copy(_: Scope, value: Any) -> Any:
     if not isinstance(value, Spec):
         raise Unknowable
@@ -247,7 +251,7 @@ _FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
         "zip": _zip,
     },
     "IPython": {"display": _ignore},
-    "collections": {"OrderedDict": _dict},
+    "collections": {"OrderedDict": _dict, "namedtuple": _named_tuple},
     "copy": {"copy": _copy, "deepcopy": _copy},
     "functools": {
         "partial": lambda _, function, *args, **kwargs: Bound(function, args, kwargs),

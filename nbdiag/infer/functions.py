@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbdiag.backend.values import Series, Unknown
 from nbdiag.infer import effects, objects, static
 from nbdiag.infer.joins import join_all
 from nbdiag.infer.names import body_names
 from nbdiag.infer.scope import Flow, Scope, Variables
-from nbdiag.infer.standins import Class, Coroutine, Function, FunctionNode, Stream
+from nbdiag.infer.standins import Class, Coroutine, Function, FunctionNode, Live, Stream
 
 CALL_DEPTH_LIMIT = 24
 
@@ -31,7 +31,10 @@ def define(node: FunctionNode, scope: Scope) -> Any:
 
 
 def define_class(node: ast.ClassDef, scope: Scope) -> Any:
-    ancestries = [objects.ancestry_of(scope.evaluate(base)) for base in node.bases] or [[object]]
+    bases = [scope.evaluate(base) for base in node.bases]
+    if any(isinstance(base, Live) and base.target is NamedTuple for base in bases):
+        return objects.named_tuple(node.name, _annotated(node))
+    ancestries = [objects.ancestry_of(base) for base in bases] or [[object]]
     if node.keywords or None in ancestries:
         return Unknown()
     inherited = [cls for ancestry in ancestries for cls in ancestry or ()]
@@ -43,10 +46,14 @@ def define_class(node: ast.ClassDef, scope: Scope) -> Any:
     body.execute(node.body)
     cls.members = body.variables
     if any(map(_makes_dataclasses, cls.mro[1:])) or any(map(is_dataclass_decorator, node.decorator_list)):
-        annotated = [line.target for line in node.body if isinstance(line, ast.AnnAssign)]
         inherited_fields = [field for base in cls.mro[:0:-1] for field in getattr(base, "fields", None) or ()]
-        cls.fields = inherited_fields + [target.id for target in annotated if isinstance(target, ast.Name)]
+        cls.fields = inherited_fields + _annotated(node)
     return cls
+
+
+def _annotated(node: ast.ClassDef) -> list[str]:
+    targets = (line.target for line in node.body if isinstance(line, ast.AnnAssign))
+    return [target.id for target in targets if isinstance(target, ast.Name)]
 
 
 def is_dataclass_decorator(decorator: ast.expr) -> bool:

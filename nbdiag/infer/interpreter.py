@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from nbdiag.backend.model import Model
 from nbdiag.backend.naming import Spelled
 from nbdiag.backend.values import Size, Spec, Unknowable, Unknown
 from nbdiag.backend.violation import Violation
@@ -88,6 +89,7 @@ class Interpreter:
         self.calls: list[Scope] = []
         self.doubts: list[ast.AST | None] = []  # why the current code may not run exactly once; None for a loop
         self.handlers: list[ast.AST] = []
+        self.grafts: dict[Unknown, dict[str, Model]] = {}  # the layers assigned to models that are not known
         self.heap_changes = 0
         self._namespaces: dict[int, Scope] = {}
         self._successors: dict[int, Any] = {}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from nbdiag.backend.model import Model
 from nbdiag.backend.values import Unknowable, Unknown
 from nbdiag.infer import catalog, static
-from nbdiag.infer.standins import Bound, Class, Descriptor, Function, Instance, Live, Stream
+from nbdiag.infer.standins import Bound, Class, Descriptor, Function, Instance, Live, Stream, record_class
 from nbdiag.infer.static import MISSING
 
 if TYPE_CHECKING:
@@ -125,10 +125,13 @@ def live_model(machine: Interpreter, live: object) -> Model | None:
 
 
 def can_construct(ancestry: Ancestry) -> bool:
-    return _choose_model(ancestry) is not None
+    return _choose_model(ancestry) is not None or _record_fields(ancestry) is not None
 
 
 def construct(machine: Interpreter, ancestry: Ancestry, *args: Any, **kwargs: Any) -> Any:
+    if (names := _record_fields(ancestry)) is not None:
+        left_out = {name: Unknown() for name in names[len(args) :] if name not in kwargs}
+        return record_class(names)(*args, **kwargs, **left_out)
     model = _blank(machine, ancestry, MISSING)
     backing = None if model is None else backing_of(model)
     if model is None or backing is None or backing.defines("__new__"):
@@ -168,6 +171,18 @@ def _fields(ancestry: Ancestry) -> list[str] | None:
         return cls.fields
     fields = static.members_of(cls).get("__dataclass_fields__")
     return list(fields) if type(fields) is dict and _is_users(cls) else None
+
+
+def _record_fields(ancestry: Ancestry) -> tuple[str, ...] | None:
+    """The fields, if the class is a named tuple."""
+    fields = _members(ancestry[0]).get("_fields") if any(cls is tuple for cls in ancestry) else None
+    return fields if type(fields) is tuple and all(type(field) is str for field in fields) else None
+
+
+def named_tuple(name: str, fields: str | Sequence[str]) -> Class:
+    cls = Class(name, [tuple, object])
+    cls.members["_fields"] = tuple(fields.replace(",", " ").split() if isinstance(fields, str) else fields)
+    return cls
 
 
 def _choose_model(ancestry: Ancestry) -> tuple[type[Model], Ancestry] | None:

@@ -15,7 +15,7 @@ from nbdiag.infer import catalog
 from nbdiag.infer.builtin_functions import builtin_op
 from nbdiag.infer.objects import live_model
 from nbdiag.infer.scope import Scope
-from nbdiag.infer.standins import BUILTIN_CLASSES, SCALAR_TYPES, Bound, Descriptor, Function, Live
+from nbdiag.infer.standins import BUILTIN_CLASSES, SCALAR_TYPES, Bound, Descriptor, Function, Live, record_class
 from nbdiag.infer.static import MISSING, class_member
 from nbdiag.source import definition_of
 
@@ -153,7 +153,7 @@ class Reader:
         fields = class_member(type(live), "_fields")
         if type(fields) is not tuple or any(type(field) is not str for field in fields):
             return Unknown()
-        return _record_class(fields)._make(map(self.read, tuple.__iter__(live)))
+        return record_class(fields)._make(map(self.read, tuple.__iter__(live)))
 
     def _function(self, live: FunctionType) -> Function | None:
         definition = definition_of(live.__code__)
@@ -187,11 +187,6 @@ _CONVERTERS: dict[int, Callable[[Reader, Any], Any]] = {
     id(staticmethod): lambda reader, live: Descriptor(staticmethod, reader.read(live.__func__)),
     id(classmethod): lambda reader, live: Descriptor(classmethod, reader.read(live.__func__)),
 }
-
-
-@functools.lru_cache(maxsize=64)
-def _record_class(fields: tuple[str, ...]) -> Any:
-    return collections.namedtuple("Record", fields, rename=True)
 
 
 def _defaults_of(function: FunctionType) -> dict[str, object]:

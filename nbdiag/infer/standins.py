@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+from collections import namedtuple
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nbdiag.backend.model import Model, Op
@@ -135,6 +137,12 @@ class Instance(Model):
 class Super(NamedTuple):
     owner: Class | type
     receiver: Model
+
+
+@lru_cache(maxsize=64)
+def record_class(fields: tuple[str, ...]) -> Any:
+    """What stands for a named tuple's class."""
+    return namedtuple("Record", fields, rename=True)
 
 
 def is_constant(value: Any) -> bool:

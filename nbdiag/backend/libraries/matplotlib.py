@@ -53,8 +53,20 @@ def _scatter(x: Any, y: Any, **options: Any) -> Unknown:
             topic="axis",
             remedies=[Advice("pass one column for x and one for y, taken from the same rows")],
         )
-    if any(differ(array_like(options.get(style, xs)).size, xs.size) for style in ("c", "s")):
-        raise Unknowable  # one size, one colour or a row of RGB for each point, or else a fault
+    for keyword in ("s", "c"):
+        style = array_like(options.get(keyword, xs))
+        if not differ(style.size, xs.size):
+            continue
+        if style.ndim != 1 or style.size in (0, 1, 3, 4):
+            raise Unknowable  # it may be one size, one colour, or a row of RGB for each point
+        raise Violation(
+            "shape",
+            f"{style} has {style.size} values, but {xs} has {xs.size}",
+            f"scatter needs one value of `{keyword}` for each point",
+            blame=[blame(style, 0), blame(xs, 0 if xs.ndim == 1 else None)],
+            topic="axis",
+            remedies=[Advice("take them from the same rows as the points")],
+        )
     return Unknown()
 
 

@@ -6,11 +6,16 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from nbdiag.backend.rules.dtypes import kind_of
 from nbdiag.backend.rules.sizes import differ, padded
 from nbdiag.backend.rules.wording import axes, blame, given
 from nbdiag.backend.values import Spec, show
 from nbdiag.backend.violation import Advice, Remedy, Rewrite, Violation
 from nbdiag.report import Shape
+
+RESIZED_IMAGES = (
+    "check the strides and padding behind each: halving an odd size rounds it, and doubling does not undo that"
+)
 
 
 class Meeting(NamedTuple):
@@ -84,10 +89,24 @@ def _clash(first: Spec, first_axis: int, second: Spec, second_axis: int, batched
 
 def _advice(lower: Spec, higher: Spec) -> Advice:
     if lower.ndim < higher.ndim and lower.dims == higher.dims[: lower.ndim]:
-        return Advice(f"{lower} matches the first axes of {higher}, so give it trailing axes of size 1")
+        may_be_classes = higher.ndim == 2 and kind_of(lower.dtype) == "int"
+        otherwise = "; or make it one-hot, if it holds class numbers" if may_be_classes else ""
+        return Advice(f"{lower} matches the first axes of {higher}, so give it trailing axes of size 1{otherwise}")
     if sorted(lower.dims, key=str) == sorted(higher.dims, key=str):
         return Advice("the sizes are the same in another order, so put the axes of one in the order of the other")
+    if are_resized_images(lower.dims, higher.dims):
+        return Advice(RESIZED_IMAGES)
+    if lower.ndim == higher.ndim == 1 and abs((lower.size or 0) - (higher.size or 0)) == 1:
+        return Advice("one is a single item longer, as happens with `diff`, a shifted slice or the edges of bins")
     return Advice("check which of the two was built, sliced or filtered to the wrong size")
+
+
+def are_resized_images(first: Shape, second: Shape) -> bool:
+    """Whether two batches of images differ in both height and width, with the channels first or last."""
+    if len(first) != 4 or len(second) != 4 or differ(first[0], second[0]):
+        return False
+    differs = [differ(one, other) and 1 not in (one, other) for one, other in zip(first, second, strict=True)]
+    return differs[2] and (differs[1] or differs[3])
 
 
 def require_stretchable(value: Spec, target: Shape, place: str, topic: str, owner: Spec | None = None) -> None:

@@ -53,9 +53,26 @@ def _check_value(library: ArrayLibrary, x: Spec, index: Any, target: Shape, valu
     if not target and value.shape:
         raise _crowded(x, value)
     if value.size != 0 or not extra:
-        require_stretchable(value, target, f"the selected part of {x}", "assign", x)
+        try:
+            require_stretchable(value, target, f"the selected part of {x}", "assign", x)
+        except Violation as violation:
+            if advice := _overhang(x, index, value):
+                violation.blame, violation.remedies = [blame(x), blame(value)], [advice]
+            raise
     advanced = any(is_sequence(entry) or (isinstance(entry, Spec) and entry.shape != ()) for entry in _written(index))
     library.check_assignment(x, value, advanced)
+
+
+def _overhang(x: Spec, index: Any, value: Spec) -> Advice | None:
+    """Advice if a slice was written to fit the value, and was cut short by the end of its axis."""
+    for axis, (cut, size) in enumerate(zip(_written(index), x.dims, strict=False)):
+        if not isinstance(cut, slice | int):
+            break
+        start, stop = (cut.start or 0, cut.stop) if isinstance(cut, slice) and cut.step is None else (None, None)
+        if isinstance(start, int) and isinstance(stop, int) and size and stop > size and stop - start in value.dims:
+            overrun = f"the slice {start}:{stop} runs past the end of axis {axis}, which has {size}"
+            return Advice(f"{overrun}, so start it earlier, crop the value, or make {x} larger")
+    return None
 
 
 def _crowded(x: Spec, value: Spec) -> Violation:

@@ -8,7 +8,7 @@ from typing import Any
 from nbdiag.backend.library import Rule
 from nbdiag.backend.naming import name
 from nbdiag.backend.rules.arguments import axis_index, is_sequence
-from nbdiag.backend.rules.broadcasting import require_stretchable
+from nbdiag.backend.rules.broadcasting import RESIZED_IMAGES, are_resized_images, require_stretchable
 from nbdiag.backend.rules.conversion import Items, as_spec
 from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.dtypes import kind_of
@@ -23,6 +23,8 @@ from nbdiag.report import Shape
 
 Layout = Callable[[Shape], Shape]
 """How an op views each item's shape before it joins them."""
+
+_COLLECT = "collect the pieces in a list and join them once, rather than starting from {}"
 
 
 def concatenate(library: ArrayLibrary, arrays: Any, axis: Any = 0, *, dtype: Any = None) -> Spec:
@@ -183,7 +185,7 @@ def _mixed_ranks(items: Items, odd: int, usual: int, axis: Any) -> Violation:
         odd, usual = usual, odd
     stray, model = items.specs[odd], items.specs[usual]
     if stray.size == 0:
-        advice = f"collect the pieces in a list and join them once, rather than starting from {items.name(odd)}"
+        advice = _COLLECT.format(items.name(odd))
     elif stray.ndim < model.ndim:
         advice = f"give {items.name(odd)} an axis of size 1 where they are joined"
     else:
@@ -204,7 +206,17 @@ def _mixed_sizes(items: Items, odd: int, usual: int, viewed: dict[int, Shape], a
     has, needs = viewed[odd][differing], viewed[usual][differing]
     own_axes = [_own_axis(items.specs[index].dims, viewed[index], differing) for index in (odd, usual)]
     fits_there = not any(map(differ, without(viewed[odd], [differing]), without(viewed[usual], [differing])))
-    advice = f"they fit along axis {differing} instead" if fits_there else "check which was built with the wrong size"
+    smaller = items.name(odd if (has or 0) < (needs or 0) else usual)
+    if 0 in (has, needs):
+        advice = _COLLECT.format(smaller)
+    elif fits_there:
+        advice = f"they fit along axis {differing} instead"
+    elif 1 in (has, needs):
+        advice = f"joining does not broadcast, so expand or repeat {smaller} along axis {differing} first"
+    elif are_resized_images(replaced(viewed[odd], axis, 1), replaced(viewed[usual], axis, 1)):
+        advice = RESIZED_IMAGES
+    else:
+        advice = "check which was built with the wrong size"
     return Violation(
         "shape",
         f"{items.name(odd)} has {has} on axis {differing}, but {items.name(usual)} has {needs}",

@@ -63,3 +63,10 @@ def has_rank(spec: Spec) -> str:
 def placeholders(count: int) -> str:
     """The failing op's first arguments, for a `Rewrite` template."""
     return ", ".join(f"{{{position}}}" for position in range(count))
+
+
+def bitwise_advice(op: str) -> str:
+    """For a bitwise op that was given floats."""
+    if op == "invert":
+        return "if it is a mask, make it with `dtype=bool` or from a comparison"
+    return "put each comparison in parentheses, as in `(a > 0) & (b < 1)`; for a power, write `**`, not `^`"

@@ -16,10 +16,14 @@ from nbdiag.diagnose.fixes import changes, edits
 from nbdiag.diagnose.fixes.changes import Change, applied
 from nbdiag.diagnose.fixes.edits import Candidate
 from nbdiag.diagnose.operands import subject_of
+from nbdiag.diagnose.origin import flow
 from nbdiag.infer.steps import Step
 
 _NOT_THE_OPERANDS_FAULT = ("axis", "reshape", "truth", "contiguous", "ragged", "gradient", "backward")
 """Topics in which another arrangement of the operand could pass, but never by being what the user meant."""
+
+_PROBABILITIES = frozenset({"exp", "log", "log_softmax", "softmax"})
+_LOSS_ARITHMETIC = frozenset({"mul", "multiply", "sub", "subtract"})
 
 
 def adapt_operands(failing: Step, violation: Violation, blames: Sequence[Blame]) -> Iterator[Candidate]:
@@ -36,6 +40,8 @@ def adapt_operands(failing: Step, violation: Violation, blames: Sequence[Blame])
             if blame.operand.shape and blame.operand is not written_into and not _is_an_item(failing, blame)
         )
         shaped = [_Culprit(failing, violation, blame) for blame in movable]
+        if any(culprit.holds_classes() for culprit in shaped):
+            return
         for way in (_Culprit.dropped, _Culprit.extended, _Culprit.moved, _Culprit.flattened):
             yield from (candidate for culprit in shaped for candidate in way(culprit))
 
@@ -63,7 +69,7 @@ class _Culprit:
 
     def moved(self) -> Iterator[Candidate]:
         spares_batch = self.feeds_a_layer and self.violation.topic != "recurrent"
-        if self.violation.kind == "rank" or self.tensor.ndim < 2:
+        if self.violation.kind == "rank" or self.tensor.ndim < 2 or self._sets_the_layout():
             return
         if self.tensor.ndim == 2 and not spares_batch:
             yield from self._each("move", [changes.TRANSPOSE])
@@ -97,6 +103,22 @@ class _Culprit:
         if self.wanted_rank:
             return lambda new: new.ndim == wants
         return None if axis is None or wants is None else lambda new: new.ndim == rank and new.dims[axis] == wants
+
+    def holds_classes(self) -> bool:
+        """Whether these are integers that meet probabilities, where a new axis would pass but one-hot is meant."""
+        if self.violation.topic != "broadcast" or self.tensor.ndim != 1 or kind_of(self.tensor.dtype) != "int":
+            return False
+        provenance = self.failing.scope.machine.provenance
+        partners = (other for other in tensors_in(self.failing.args) if other is not self.tensor)
+        recent = (link.step.op for other in partners for link in flow.lineage(provenance, other)[:3])
+        return self.failing.op.strip("_").removeprefix("i") in _LOSS_ARITHMETIC and not _PROBABILITIES.isdisjoint(
+            recent
+        )
+
+    def _sets_the_layout(self) -> bool:
+        """Whether it is broadcast with a vector, so that to move its axes would rearrange the result."""
+        ranks = [len(other.shape or ()) for other in tensors_in(self.failing.args)]
+        return self.violation.topic == "broadcast" and 1 in ranks
 
     def _normalises(self) -> bool:
         return "norm" in (self.failing.callee._description() if self.feeds_a_layer else self.failing.op).lower()

@@ -83,7 +83,9 @@ class Trials:
             return False
         ranks = [len(tensor.shape or ()) for tensor in tensors_in(self.failing.args)]
         sizes = [tensor.size or 0 for tensor in tensors_in(step.args)]
-        return (step.result.size or 0) > max(sizes, default=0) or len(step.result.shape or ()) > max(ranks, default=0)
+        are_alike = all(tensor.shape == step.result.shape for tensor in tensors_in(step.args))
+        has_more_axes = not are_alike and len(step.result.shape or ()) > max(ranks, default=0)
+        return (step.result.size or 0) > max(sizes, default=0) or has_more_axes
 
 
 class _Trial(Watcher):

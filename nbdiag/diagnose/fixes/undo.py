@@ -35,7 +35,7 @@ def undo_earlier_ops(failing: Step, violation: Violation, blames: Sequence[Blame
     if violation.kind == "axis" or violation.topic in ("reshape", "contiguous"):
         return
     recent = [link for culprit in culprits for link in _since_last_reshape(flow.lineage(provenance, culprit))]
-    keeps_layout = violation.topic == "broadcast" and len({culprit.ndim for culprit in culprits}) > 1
+    keeps_layout = violation.topic == "broadcast" and len({len(culprit.shape or ()) for culprit in culprits}) > 1
     uses = Counter(link.step.node for link in recent)
     for link in sorted(recent, key=lambda link: -link.step.order):
         if uses[link.step.node] == 1 and len(link.sources) == 1 and link.sources[0].shape:

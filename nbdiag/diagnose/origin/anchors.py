@@ -20,7 +20,7 @@ from nbdiag.infer.names import Names, names_in
 from nbdiag.infer.scope import Scope
 from nbdiag.infer.standins import FunctionNode, Instance, Live
 from nbdiag.infer.static import MISSING, class_name
-from nbdiag.infer.steps import position_of
+from nbdiag.infer.steps import Step, position_of
 from nbdiag.source import Site, Unit, statement_of
 
 Settled = dict[ast.AST, dict[str, ast.AST]]
@@ -58,11 +58,13 @@ class Anchors:
                 continue
             if is_consistent and isinstance(live, Spec) and not is_vague(replayed):
                 live = replace(replayed, scan=live.scan)
-            if is_consistent and (maker := machine.provenance.maker(replayed)):
+            if is_consistent and (maker := machine.provenance.maker(replayed)) and _could_have_made(maker, live):
                 machine.provenance.credit(live, maker)
             elif not isinstance(assigned_by, FunctionNode):
                 where = Scope(machine, self.units.get(assigned_by, scope.unit), scope)
                 live = machine.made(live, "assigned", assigned_by, where)
+            if type(replayed) is Unknown and isinstance(live, Model):
+                _graft(live, machine.grafts.get(replayed, {}), machine, edited)
             scope.variables[name] = live
 
     def _live_value(self, name: str, site: Site | None, machine: Interpreter) -> Any:
@@ -86,6 +88,20 @@ def pair_with_twin(live: Any, replayed: Any, machine: Interpreter, depth: int = 
         items = (live.values(), replayed.values()) if type(live) is dict else (live, replayed)
         for live_item, replayed_item in zip(*items, strict=True):
             pair_with_twin(live_item, replayed_item, machine, depth - 1)
+
+
+def _graft(live: Model, layers: dict[str, Model], machine: Interpreter, edited: Collection[ast.AST]) -> None:
+    """Keep the history of the layers that the user put into a model from elsewhere, such as a new head."""
+    for name, layer in layers.items():
+        is_edited = any(step.node in edited for step in machine.provenance.history(layer))
+        present = getattr(live, name)
+        if isinstance(present, Model) and (is_edited or present._description() == layer._description()):
+            vars(live)[name] = layer
+
+
+def _could_have_made(step: Step, live: Any) -> bool:
+    """A value that joins several paths is credited to one of them, which need not be the one that ran."""
+    return not isinstance(step.result, Spec) or could_be(step.result, live)
 
 
 def _is_hollow(value: Any) -> bool:

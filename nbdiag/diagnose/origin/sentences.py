@@ -63,7 +63,8 @@ def goes_back_to(links: Sequence[Link], subject: Subject) -> Told:
     if variable:
         verb = "is" if value is subject.value else "goes back to"
         return Told(step, f"{operand} {verb} {variable}, which was made{shape} at {{place}}")
-    return Told(step, f"{operand} {'is' if value is subject.value else 'goes back to'} {_code(step)} at {{place}}")
+    is_whole = value is subject.value and type(step.result) is type(value)
+    return Told(step, f"{operand} {'is' if is_whole else 'goes back to'} {_code(step)} at {{place}}")
 
 
 def source_of_size(carriers: Sequence[Link], size: int | None, subject: Subject) -> Told:
@@ -164,9 +165,19 @@ def _variable_holding(links: Sequence[Link], link: Link, same: str = "shape") ->
     statement, fact = statement_of(link.step.node), getattr(link.value, same, None)
     for value, step in (link, *links):
         is_alike = statement_of(step.node) is statement and getattr(value, same, None) == fact
-        if is_alike and (variable := variable_of(step)):
+        if is_alike and (variable := variable_of(step)) and not _is_inside(Link(value, step), variable):
             return _code(step, variable)
     return _unpacked_into(link)
+
+
+def _is_inside(link: Link, variable: ast.AST) -> bool:
+    """Whether the variable is a container of the link's tensor, and so has no shape of its own."""
+    held = link.step.scope.variables.get(variable.id) if isinstance(variable, ast.Name) else link.step.result
+    return isinstance(link.value, Spec) and isinstance(held, list | tuple | dict)
+
+
+def _is_unpacking(step: Step) -> bool:
+    return isinstance(step.node, ast.Tuple | ast.List) and isinstance(step.node.ctx, ast.Store)
 
 
 def _unpacked_into(link: Link) -> str | None:
@@ -174,7 +185,7 @@ def _unpacked_into(link: Link) -> str | None:
     if (
         not isinstance(statement, ast.Assign)
         or statement.value is not link.step.node
-        or type(parts) not in (list, tuple)
+        or not isinstance(parts, list | tuple)
     ):
         return None
     names = getattr(statement.targets[0], "elts", ())
@@ -184,7 +195,7 @@ def _unpacked_into(link: Link) -> str | None:
 
 def _is_understood(link: Link) -> bool:
     is_shaped = isinstance(link.value, list) or (isinstance(link.value, Spec) and link.value.shape is not None)
-    return is_shaped and (link.step.checked or link.step.op == "list")
+    return is_shaped and not _is_unpacking(link.step) and (link.step.checked or link.step.op == "list")
 
 
 def _last_assigned(link: Link, subject: Subject) -> Told:
@@ -192,14 +203,19 @@ def _last_assigned(link: Link, subject: Subject) -> Told:
     shape = f", with shape {show(value.shape)}" if isinstance(value, Spec) and value.shape is not None else ""
     operand = _quoted(subject.name or "the value")
     targets = sorted(names_in(step.node).touched) if step.op == "assigned" else []
-    if step.op != "passed" and (variable := variable_of(step)):
+    if step.op != "passed" and (variable := variable_of(step)) and not _is_inside(link, variable):
         return Told(step, f"{_code(step, variable)} was last assigned at {{place}}{shape}")
     if len(targets) == 1 or (targets and subject.name in targets):
-        name = operand if subject.name in targets else _quoted(targets[0])
-        return Told(step, f"{name} was last assigned at {{place}}{shape}")
+        name = subject.name if subject.name in targets else targets[0]
+        shape = "" if _is_inside(link, ast.Name(name)) else shape
+        return Told(step, f"{_quoted(name)} was last assigned at {{place}}{shape}")
     if step.op == "passed":
         return Told(step, f"{operand} was passed in by {_code(step)} at {{place}}")
-    source = "the statement" if isinstance(step.node, ast.stmt) else _code(step)
+    node: ast.AST | None = step.node
+    if _is_unpacking(step):
+        statement = statement_of(step.node)
+        node = getattr(statement, "iter", None) or getattr(statement, "value", statement)
+    source = "the statement" if isinstance(node, ast.stmt) else _code(step, node)
     return Told(step, f"{operand} comes from {source} at {{place}}")
 
 

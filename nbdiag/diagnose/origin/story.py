@@ -28,13 +28,20 @@ def tell_origin(failing: Step, violation: Violation, blames: Sequence[Blame]) ->
     stories = [list(_story(failing, violation, blame)) for blame in blames]
     here = statement_of(failing.node)
     elsewhere = [[told for told in story if statement_of(told.step.node) is not here] for story in stories]
-    in_turn = [told for rank in zip_longest(*elsewhere) for told in rank if told]
+    in_turn = _without_idle_visits([told for rank in zip_longest(*elsewhere) for told in rank if told])
     culprits = [subject_of(blame) for blame in blames]
     origins: dict[object, Origin] = {}
     for step, text in (*_known_steps(failing, violation), *_patterns(provenance, culprits, failing.args), *in_turn):
         if place := step.place:
             origins.setdefault(place, Origin(place, text.replace("{place}", str(place))))
     return tuple(origins.values())[:_MAX_ORIGINS]
+
+
+def _without_idle_visits(story: list[Told]) -> list[Told]:
+    """Where the same code ran twice and changed the shape only once, that is the visit to tell."""
+    active = [told for told in story if flow.Link(told.step.result, told.step).changes_shape]
+    nodes = {told.step.node for told in active}
+    return [told for told in story if told in active or told.step.node not in nodes]
 
 
 def _known_steps(failing: Step, violation: Violation) -> Iterator[Told]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from nbdiag.backend.rules import dtypes
 from nbdiag.backend.rules.dtypes import is_number, kind_of, words
-from nbdiag.backend.rules.wording import blame, called
+from nbdiag.backend.rules.wording import bitwise_advice, blame, called
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Advice, Violation
 
@@ -101,12 +101,11 @@ def result_dtype(op: str, operands: Sequence[Spec]) -> str | None:
 def _require_integers(op: str, operands: Sequence[Spec]) -> None:
     for operand in operands:
         if kind_of(operand.dtype) in ("float", "complex"):
-            advice = "put each comparison in parentheses, as in `(a > 0) & (b < 1)`; for a power, write `**`, not `^`"
             raise Violation(
                 "dtype",
                 f"{operand} is {operand.dtype}, but {called(op)} needs booleans or integers",
                 f"a bitwise op works on flags or bits, and got {' and '.join(str(x.dtype) for x in operands)}",
                 blame=[blame(operand)],
                 topic="dtype",
-                remedies=[Advice(advice)],
+                remedies=[Advice(bitwise_advice(op))],
             )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nbdiag.backend.rules.dtypes import PREDICATES, described, is_number, kind_of, words
-from nbdiag.backend.rules.wording import blame, called
+from nbdiag.backend.rules.wording import bitwise_advice, blame, called
 from nbdiag.backend.values import Spec
 from nbdiag.backend.violation import Advice, Violation
 
@@ -149,7 +149,7 @@ def _unsupported(op: str, operands: Sequence[Spec]) -> Violation:
     elif op.startswith("bitwise") or op in ("invert", "left_shift", "right_shift"):
         culprits = [operand for operand in operands if kind_of(operand.dtype) not in ("bool", "int")]
         wants, needs = None, "booleans or integers"
-        advice = "put each comparison in parentheses, as in `(a > 0) & (b < 1)`; for a power, write `**`, not `^`"
+        advice = bitwise_advice(op)
     elif all(operand.dtype == "bool" for operand in operands):
         wants, needs, advice = "int64", "numbers", "cast the flags to int, or use `~` for not and `^` for a difference"
     else:

@@ -13,6 +13,8 @@ from nbdiag.backend.library import Library, Rule
 from nbdiag.backend.model import Model
 from nbdiag.backend.naming import counted, name
 from nbdiag.backend.rules.arguments import listed
+from nbdiag.backend.rules.conversion import Items
+from nbdiag.backend.rules.dialect import ArrayLibrary
 from nbdiag.backend.rules.sizes import differ
 from nbdiag.backend.values import Series, Spec, Unknowable, Unknown, dimension
 from nbdiag.backend.violation import Advice, Blame, Violation
@@ -188,6 +190,14 @@ class DataLoader(Model):
         typical = _collate(items, size)
         last = typical if last_size == size else _collate(items, last_size)
         return Series(typical if count and count > 1 else last, last if count == 1 else typical, last, count)
+
+
+def pad_sequence(library: ArrayLibrary, sequences: Any, batch_first: Any = False, *args: Any, **options: Any) -> Spec:
+    items = Items(library, sequences)
+    first, lengths = items.specs[0], [spec.dims[0] for spec in items.specs]
+    longest = None if None in lengths else max(length or 0 for length in lengths)
+    leading = (items.length, longest) if batch_first else (longest, items.length)
+    return library.result((*leading, *first.dims[1:]), first.dtype, items.specs)
 
 
 FUNCTIONS: dict[str, Rule] = {"random_split": random_split}

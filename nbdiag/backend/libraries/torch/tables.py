@@ -147,6 +147,7 @@ FUNCTIONS: dict[str, dict[str, Rule]] = {
     "torch.nn.functional": {name: rule for family in _NN_FAMILIES for name, rule in family.FUNCTIONS.items()},
     "torch.nn.init": dict.fromkeys(_INITIALISERS, in_place.filling),
     "torch.nn.utils": dict.fromkeys(("clip_grad_norm_", "clip_grad_value_"), training.harmless),
+    "torch.nn.utils.rnn": {"pad_sequence": data.pad_sequence},
     "torch.utils.data": data.FUNCTIONS,
 }
 

@@ -1,0 +1,158 @@
+"""Origins, edits and advice that must hold for what the author meant, in notebooks with awkward code."""
+
+import numpy as np
+import pytest
+
+from tests.support.notebook import diagnose, run_passing
+
+NUMPY = "import io, pickle\nimport numpy as np\nrng = np.random.default_rng(0)\ntable = rng.random((6, 4))"
+TORCH = "import copy\nimport torch\nfrom torch import nn"
+
+
+def origins(result):
+    return " ".join(step.text for step in result.report.origin)
+
+
+def advice(result):
+    return " ".join(fix.text for fix in result.report.fixes)
+
+
+def test_a_path_that_did_not_run_is_no_origin():
+    reader = """
+        def read(text):
+            try:
+                return np.loadtxt(io.StringIO(text))
+            except ValueError:
+                return np.empty((0, 3))
+        def first_two(rows):
+            return rows[:, 0] + rows[:, 1]
+    """
+    result = diagnose(NUMPY, reader, "first_two(read('1 2 3'))")
+    assert "np.empty" not in origins(result)
+    assert "fails too" not in result.text
+
+
+@pytest.mark.parametrize(
+    ("made", "used"),
+    [
+        ("held = pickle.loads(pickle.dumps({'x': table}))", "held['x']"),
+        ("held, other = pickle.loads(pickle.dumps([table, 1]))", "held"),
+    ],
+)
+def test_a_container_is_not_given_the_shape_of_its_item(made, used):
+    assert "comes from `pickle.loads(" in origins(diagnose(NUMPY, made, f"{used} + np.ones(5)"))
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "from typing import NamedTuple\nclass Batch(NamedTuple):\n    x: np.ndarray\n    weight: float = 1.0",
+        "from collections import namedtuple\nBatch = namedtuple('Batch', 'x, weight')",
+    ],
+)
+def test_values_are_followed_through_named_tuples(definition):
+    result = diagnose(NUMPY, definition, "means = table.mean(1)", "table - Batch(means, weight=2.0).x")
+    assert result.shapes["Batch(means, weight=2.0).x"] == (6,)
+    assert result.edits == ["means = table.mean(1, keepdims=True)"]
+
+
+def test_a_covariance_of_rows_is_transposed():
+    names = run_passing(*diagnose(NUMPY, "out = np.cov(table) + np.eye(4)").mended())
+    np.testing.assert_allclose(names["out"], np.cov(names["table"], rowvar=False) + np.eye(4))
+
+
+def test_an_edit_is_judged_apart_from_other_visits_with_more_axes():
+    result = diagnose(
+        NUMPY,
+        "params = {'w': np.ones((6, 4)), 'b': np.ones(4)}\ngrads = {'w': table, 'b': table.sum(axis=1)}",
+        "for name in params:\n    params[name] -= grads[name]",
+    )
+    assert "table.sum(axis=0)" in result.edits[0]
+
+
+@pytest.mark.parametrize(
+    ("broken", "words"),
+    [
+        ("canvas, tile = np.zeros((8, 8, 3)), np.ones((3, 4, 3))\ncanvas[:3, 6:10] = tile", "6:10 runs past the end"),
+        ("np.array([0, 1, 2, 3, 0, 1]) * np.log(table)", "one-hot"),
+        ("np.diff(table[0]) / table[0]", "a single item longer"),
+        ("np.vstack([np.array([]), table])", "collect the pieces in a list"),
+        ("np.concatenate([rng.random((1, 1, 2)), rng.random((5, 3, 2))], axis=1)", "expand or repeat"),
+        ("rng.random((2, 3, 8, 8)) + rng.random((2, 3, 7, 7))", "strides and padding"),
+        ("~table", "dtype=bool"),
+        ("height, width = rng.random((4, 5, 3)).shape", ".shape[:2]"),
+        ("def block(x):\n    return x + x @ table\nblock(np.ones((2, 6)))", "wrong size"),
+    ],
+)
+def test_advice_takes_the_place_of_an_edit_that_would_compute_something_else(broken, words):
+    result = diagnose(NUMPY, broken)
+    assert not result.edits
+    assert words in advice(result)
+
+
+def test_channels_stay_where_the_user_moved_them():
+    cells = "image = np.moveaxis(rng.random((5, 7, 3)), 2, 0)\nmean = rng.random(3)"
+    assert run_passing(*diagnose(NUMPY, cells, "out = image - mean").mended())["out"].shape == (3, 5, 7)
+    assert not diagnose(NUMPY, cells, "(image - mean) / mean").edits
+
+
+@pytest.mark.parametrize("guesses", ["guesses = scores.argmax(0)", "_, guesses = torch.max(scores, 0)"])
+def test_a_prediction_over_the_batch_gets_the_class_axis(guesses):
+    pytest.importorskip("torch")
+    result = diagnose(TORCH, "scores = nn.Linear(3, 4)(torch.rand(9, 3))", guesses, "guesses == torch.randint(4, (9,))")
+    assert result.edits == [guesses.replace("0", "1")]
+
+
+def test_a_new_head_on_a_model_from_elsewhere_is_traced_and_resized():
+    pytest.importorskip("torch")
+    result = diagnose(
+        TORCH,
+        "source = nn.Sequential()\nsource.body, source.fc = nn.Linear(5, 20), nn.Linear(20, 100)",
+        "model = copy.deepcopy(source)\nmodel.fc = nn.Linear(512, 2)",
+        "model(torch.rand(7, 5))",
+    )
+    assert (3, 2) in result.origin
+    assert result.edits == ["model.fc = nn.Linear(20, 2)"]
+
+
+def test_of_two_visits_the_one_that_changed_the_shape_is_told():
+    pytest.importorskip("torch")
+    block = """
+        class Block(nn.Module):
+            def __init__(self, stride):
+                super().__init__()
+                self.conv = nn.Conv2d(2, 2, 3, stride, 1)
+            def forward(self, x):
+                out = self.conv(x)
+                return out + x
+    """
+    result = diagnose(TORCH, block, "nn.Sequential(Block(1), Block(2))(torch.rand(3, 2, 8, 8))")
+    assert "`out` became (3, 2, 4, 4)" in origins(result)
+
+
+@pytest.mark.parametrize("batch_first", [False, True])
+def test_padded_sequences_are_inferred(batch_first):
+    pytest.importorskip("torch")
+    padded = f"nn.utils.rnn.pad_sequence(rows, batch_first={batch_first})"
+    result = diagnose(
+        TORCH, f"rows = [torch.rand(n, 2) for n in (5, 7, 4)]\nreal = {padded}", f"{padded} + torch.rand(9)"
+    )
+    assert result.shapes[padded] == tuple(result.names["real"].shape)
+
+
+def test_vmap_does_not_resize_its_arguments():
+    pytest.importorskip("jax")
+    result = diagnose(
+        "import jax, jax.numpy as jnp\n@jax.vmap\ndef apply(w, x):\n    return w @ x",
+        "apply(jnp.ones((6, 3)), jnp.ones((10, 3)))",
+    )
+    assert not result.edits
+    assert "in_axes" in advice(result)
+
+
+@pytest.mark.parametrize("keyword", ["c", "s"])
+def test_scatter_needs_a_style_for_each_point(keyword):
+    pytest.importorskip("matplotlib")
+    setup = "from matplotlib.figure import Figure\nax = Figure().subplots()\nstyle = rng.random(9)"
+    result = diagnose(NUMPY, setup, f"ax.scatter(table[:, 0], table[:, 1], {keyword}=style)")
+    assert "`style` has 9 values, but `table[:, 0]` has 6" in result.cause
