@@ -220,7 +220,7 @@ def _ignore(*_: Any, **__: Any) -> None:
     return None
 
 
-_FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
+_FUNCTIONS: dict[str, dict[str, Any]] = {
     "builtins": {
         "abs": lambda _, value: abs(value) if is_constant(value) else apply_operator("__abs__", value),
         "bool": partial(_convert, bool),
