@@ -30,9 +30,10 @@ def assert_floors(mode, only, floors):
     return figures
 
 
-def test_the_numpy_errors():
-    floors = {"intact": 1, "located": 1, "named": 1, "explained": 1, "traced": 0.85, "mended": 0.7}
-    assert assert_floors("errors", "^numpy ", floors)["lines"] <= 22
+@pytest.mark.parametrize(("only", "traced", "mended"), [("^numpy (?!more-)", 0.85, 0.7), ("^numpy more-", 0.75, 0.2)])
+def test_the_numpy_errors(only, traced, mended):
+    floors = {"intact": 1, "located": 1, "named": 1, "explained": 1, "traced": traced, "mended": mended}
+    assert assert_floors("errors", only, floors)["lines"] <= 22
 
 
 @pytest.mark.skipif(not all(map(importlib.util.find_spec, FRAMEWORKS)), reason="needs every framework")

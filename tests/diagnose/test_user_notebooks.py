@@ -75,6 +75,7 @@ def test_an_edit_is_judged_apart_from_other_visits_with_more_axes():
     [
         ("canvas, tile = np.zeros((8, 8, 3)), np.ones((3, 4, 3))\ncanvas[:3, 6:10] = tile", "6:10 runs past the end"),
         ("np.array([0, 1, 2, 3, 0, 1]) * np.log(table)", "one-hot"),
+        ("w = np.ones((4, 3))\nrng.integers(3, size=6) * np.log(table @ w)", "one-hot"),
         ("np.diff(table[0]) / table[0]", "a single item longer"),
         ("np.vstack([np.array([]), table])", "collect the pieces in a list"),
         ("np.concatenate([rng.random((1, 1, 2)), rng.random((5, 3, 2))], axis=1)", "expand or repeat"),

@@ -40,6 +40,8 @@ class _Choice(NamedTuple):
 def change_sizes(failing: Step, violation: Violation, blames: Sequence[Blame]) -> Iterator[Candidate]:
     if violation.kind not in ("shape", "index") or violation.topic == "vmap":
         return
+    if violation.topic == "broadcast" and _share_their_first_axes(tensors_in(failing.args)):
+        return
     provenance = failing.scope.machine.provenance
     choices = [choice for blame in blames for choice in _choices(provenance, blame)]
     if violation.kind == "index" or any(isinstance(subject_of(blame), Model) for blame in blames):
@@ -51,6 +53,12 @@ def change_sizes(failing: Step, violation: Violation, blames: Sequence[Blame]) -
     varies = flow.short_last_batch(provenance, tensors_in(failing.args)) is not None
     candidates = [candidate for choice in choices for candidate in _resized(failing, choice, varies)]
     yield from sorted(candidates, key=lambda candidate: _WAYS.index(candidate.kind))
+
+
+def _share_their_first_axes(tensors: Sequence[Spec]) -> bool:
+    """Whether one shape starts with the other, so that the sizes are right and only lined up wrongly."""
+    shapes = sorted((tensor.shape for tensor in tensors if tensor.shape), key=len)
+    return len(shapes) == 2 and shapes[0] == shapes[1][: len(shapes[0])]
 
 
 def _feeds_all(step: Step, blames: Sequence[Blame]) -> bool:
