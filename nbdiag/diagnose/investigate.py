@@ -17,6 +17,7 @@ from nbdiag.diagnose.scene import Scene
 from nbdiag.infer.interpreter import STEP_LIMIT, OutOfSteps
 from nbdiag.infer.steps import Step
 from nbdiag.report import Report
+from nbdiag.switches import reraises
 
 _LIMIT_REACHED = f"nbdiag stopped at its limit of {STEP_LIMIT:,} steps, so it did not look for {{}}"
 
@@ -51,8 +52,16 @@ class _Investigation:
         return self._add_history(with_cause(report, violation)._replace(related=tuple(adds_a_place)), violation)
 
     def _add_history(self, report: Report, violation: Violation) -> Report:
-        if traced := self.replay.step:
-            return with_history(report, traced, *self._about(traced, violation), self.replay.rerun)
+        """The cause stands without an origin or a fix, so it outlives a failure in looking for them."""
+        try:
+            if traced := self.replay.step:
+                return with_history(report, traced, *self._about(traced, violation), self.replay.rerun)
+        except OutOfSteps:
+            self.replay.ran_out = True
+        except Exception as failure:
+            if reraises():
+                raise
+            return _remarking(report, f"nbdiag failed with {type(failure).__name__} while looking for the origin")
         return _remarking(report, _LIMIT_REACHED.format("the origin")) if self.replay.ran_out else report
 
     def _expression(self, report: Report) -> str | None:

@@ -111,3 +111,11 @@ def test_a_list_is_followed_to_where_it_was_filled():
 def test_a_list_that_gave_the_shape_is_not_the_values_origin():
     result = diagnose(NUMPY, "shape = [3]", "x = np.ones(shape)", "x.sum(axis=1)")
     assert result.origin == [(3, 1)]
+
+
+def test_the_cause_outlives_a_failure_in_the_search_for_its_origin(monkeypatch):
+    monkeypatch.setenv("NBDIAG_RAISE", "0")
+    monkeypatch.setattr("nbdiag.diagnose.account.tell_origin", lambda *_: 1 / 0)
+    result = diagnose(NUMPY, "x = np.ones(7)", "x @ np.ones(3)")
+    assert "`x`" in result.cause
+    assert "nbdiag failed with ZeroDivisionError while looking for the origin" in result.text

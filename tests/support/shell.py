@@ -1,5 +1,6 @@
 """An in-process shell with nbdiag loaded, for tests of the extension's own wiring."""
 
+import atexit
 import contextlib
 import io
 import sys
@@ -27,6 +28,7 @@ class Shell:
 
     def __exit__(self, *exception):
         self.ipython.extension_manager.unload_extension("nbdiag")
+        atexit.unregister(self.ipython.atexit_operations)  # each would run a full garbage collection
         InteractiveShell.clear_instance()
         sys.modules["__main__"] = self._main
 
