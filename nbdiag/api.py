@@ -5,6 +5,7 @@ from __future__ import annotations
 import traceback
 from typing import TYPE_CHECKING, Any
 
+from nbdiag.garbage import collected_afterwards
 from nbdiag.switches import reraises
 
 if TYPE_CHECKING:
@@ -91,9 +92,10 @@ def explain(error: BaseException) -> Diagnosis:
     if not issubclass(type(error), BaseException):
         raise TypeError(f"explain() takes an exception, not {type(error).__name__}")
     try:
-        from nbdiag.diagnose import diagnose
+        with collected_afterwards():
+            from nbdiag.diagnose import diagnose
 
-        Latest.diagnosis = Diagnosis(diagnose(error))
+            Latest.diagnosis = Diagnosis(diagnose(error))
     except Exception as failure:
         if reraises():
             raise

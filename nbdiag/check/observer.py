@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import gc
 import opcode
 import sys
 from collections import Counter
@@ -17,6 +16,7 @@ from nbdiag.check.listing import outputs_of
 from nbdiag.check.tracers import tracer_for
 from nbdiag.check.trail import Stop, Trail
 from nbdiag.check.visit import Visit
+from nbdiag.garbage import collected_afterwards
 from nbdiag.infer.static import MISSING
 from nbdiag.report import Check
 from nbdiag.source import MAX_SOURCE, Unit
@@ -177,15 +177,8 @@ class Observer:
             self.stop()
 
     def _look(self, action: Callable[..., object], *args: object) -> None:
-        """An interpretation leaves cycles that hold the user's tensors. While they are young they are cheap to free."""
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with collected_afterwards():
             self._safely(action, *args)
-            gc.collect(0)
-        finally:
-            if was_collecting:
-                gc.enable()
 
 
 def _resizes_in_place(statement: ast.stmt) -> bool:

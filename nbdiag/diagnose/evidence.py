@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from nbdiag.backend.libraries import library_named
+from nbdiag.backend.libraries import library_named, library_of_module
 from nbdiag.backend.library import Library
 from nbdiag.backend.model import Model
 from nbdiag.backend.structures import tensors_in
@@ -73,7 +73,7 @@ class Testimony:
         return [tensor for tensor in self.tensors if self.evidence(tensor) == "inferred"]
 
     def _arguments(self) -> dict[int | str, Any]:
-        return {**dict(enumerate(self.step.args)), **self.step.kwargs}  # type: ignore[dict-item]
+        return dict([*enumerate(self.step.args), *self.step.kwargs.items()])
 
     def _set(self, key: int | str, value: Any) -> None:
         slots: Any = self.step.arguments if isinstance(key, int) else self.step.keywords
@@ -105,16 +105,13 @@ class Testimony:
         if self.step.run is None and not isinstance(self.step.node, ast.BinOp | ast.Compare | ast.AugAssign):
             return False
         operands = {key: value for key, value in self._arguments().items() if _may_be_tensor(value)}
-        for library in self.libraries:
-            shapes = library.message_shapes(self.scene.message)
-            if shapes and len(shapes) == len(operands):
-                stated = dict(zip(operands, shapes, strict=True))
-                if all(
-                    could_be(operands[key], Spec(stated[key], None))
-                    for key in stated
-                    if self._is_observed(operands[key])
-                ):
-                    return sum(self._adopt(key, operands[key], stated[key], library) for key in stated) > 0
+        called = [library_of_module(site.module) for site in self.scene.below[:1]]
+        for library in filter(None, called or self.libraries):
+            shapes = library.message_shapes(self.scene.message) or ()
+            stated = dict(zip(operands, shapes, strict=True)) if len(shapes) == len(operands) else {}
+            observed = (key for key in stated if self._is_observed(operands[key]))
+            if stated and all(could_be(operands[key], Spec(stated[key], None)) for key in observed):
+                return sum(self._adopt(key, operands[key], stated[key], library) for key in stated) > 0
         return False
 
     def _adopt(self, key: int | str, value: Any, shape: Shape, library: Library) -> bool:

@@ -91,8 +91,9 @@ def _record(
     if not isinstance(value, Spec):
         return Operand(source, None, None, "inferred")
     kind = violation.kind if violation else None
-    is_list = isinstance(value.stands_for, list | tuple)
-    detail = f"a {type(value.stands_for).__name__} of {counted(len(value.stands_for), 'item')}" if is_list else None  # type: ignore[arg-type]
+    items = value.stands_for if isinstance(value.stands_for, list | tuple) else None
+    is_list = items is not None
+    detail = None if items is None else f"a {type(items).__name__} of {counted(len(items), 'item')}"
     rank = len(value.shape or ())
     return Operand(
         source,

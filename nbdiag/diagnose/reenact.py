@@ -89,6 +89,8 @@ def _attempt(scene: Scene, distrusted: frozenset[Location]) -> tuple[Step | None
     node = scene.site.node
     if node is None:
         return None, set()
+    if scene.site.opname == "COMPARE_OP" and isinstance(node, ast.UnaryOp):
+        node = node.operand  # Python 3.13 and later give `not a < b` one instruction
     machine = Interpreter(distrusted=distrusted, after_the_fact=True)
     machine.run(enter_contexts, scene, machine)
     machine.reader.overwritten.clear()

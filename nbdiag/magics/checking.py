@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from IPython.core.error import UsageError
 
 from nbdiag.api import Latest
+from nbdiag.garbage import collected_afterwards
 from nbdiag.magics.host import Host
 from nbdiag.magics.wiring import wrapped
 from nbdiag.source import Unit
@@ -100,7 +101,9 @@ def check_dry(host: Host, body: str, strict: bool) -> None:
     with _apologising("the cell was not checked"):
         from nbdiag.check.dry import dry_run
 
-        host.show_check(dry_run(cell, host.shell.user_ns))
+        with collected_afterwards():
+            check = dry_run(cell, host.shell.user_ns)
+        host.show_check(check)
     _enforce(strict)
 
 

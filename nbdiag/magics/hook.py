@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from IPython.core.error import UsageError
 
 from nbdiag.api import Diagnosis, Latest, apology
+from nbdiag.garbage import collected_afterwards
 from nbdiag.magics.host import Host
 from nbdiag.magics.wiring import listening, wrapped
 from nbdiag.switches import reraises
@@ -130,15 +130,13 @@ class _Hook:
 
     @contextmanager
     def _undisturbed(self) -> Iterator[None]:
-        """Bar re-entry, and garbage collection: the first error's imports would set off a pass over the whole heap."""
-        self._diagnosing, collects = True, gc.isenabled()
-        gc.disable()
+        """Bar re-entry."""
+        self._diagnosing = True
         try:
-            yield
+            with collected_afterwards():
+                yield
         finally:
             self._diagnosing = False
-            if collects:
-                gc.enable()
 
     def _diagnose(self, error: BaseException) -> _Outcome:
         Latest.diagnosis = None

@@ -1,7 +1,12 @@
 """The failing op and its operands are found in every kind of statement, and are true or unknown."""
 
+import sys
+import weakref
+
+import numpy as np
 import pytest
 
+import nbdiag
 from tests.support.notebook import diagnose
 
 SETUP = """
@@ -29,6 +34,10 @@ def sigmoid(z):
         ("a > 0 and a < 1", {"a > 0": (2, 3)}),
         ("[1 for _ in c if a == 0]", {"a == 0": (2, 3)}),
         ("if (a > c).any(): pass", {"a": (2, 3), "c": (5,)}),
+        ("x = not a > c", {"a": (2, 3), "c": (5,)}),
+        ("x = not a > 0", {"a > 0": (2, 3)}),
+        ("if not a > 0: pass", {"a > 0": (2, 3)}),
+        ("assert a == 1", {"a == 1": (2, 3)}),
         ("if a > c: pass", {"a": (2, 3), "c": (5,)}),
         ("h, w, depth = a.shape", {"a": (2, 3)}),
         ("first, second = b", {"b": (3, 4)}),
@@ -146,3 +155,28 @@ def test_past_the_step_limit_the_report_is_simpler_and_says_so():
     result = diagnose(SETUP, f"def long(x):\n{body}    return x", "long(a) @ c")
     assert "limit of 20,000 steps" in result.text
     assert result.data["location"] == {"cell": 3, "line": 1}
+
+
+def test_shapes_in_a_message_from_inside_another_library_are_not_the_users_operands():
+    result = diagnose(
+        SETUP,
+        "import itertools\nlibrary = {}\n"
+        "exec(compile('class Doubled:\\n def __add__(self, other): return other.repeat(2) + other', "
+        "np.__file__.replace('numpy', 'elsewhere'), 'exec'), library)\n"
+        "things = itertools.repeat(library['Doubled']())",
+        "next(things) + np.fft.rfft(c).real.view()",
+    )
+    assert result.shapes.get("next(things)") is None
+
+
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="reading a running frame's locals leaves a cycle until 3.13")
+def test_explain_keeps_no_array_alive():
+    def fail():
+        x = np.ones(3)
+        try:
+            x @ np.ones(4)
+        except ValueError as error:
+            assert nbdiag.explain(error).to_dict()["operands"][0]["shape"] == [3]
+        return weakref.ref(x)
+
+    assert fail()() is None
