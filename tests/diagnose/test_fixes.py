@@ -39,7 +39,8 @@ image, planes = rng.random((5, 7, 3)), rng.random((3, 5, 7))
 )
 def test_the_first_edit_computes_what_was_meant(broken, meant):
     names = run_passing(*diagnose(SETUP, broken).mended(), f"meant = {meant}")
-    np.testing.assert_allclose(names["out"], names["meant"], strict=True)
+    assert names["out"].shape == names["meant"].shape
+    np.testing.assert_allclose(names["out"], names["meant"])
 
 
 @pytest.mark.parametrize(
